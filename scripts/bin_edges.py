@@ -2,7 +2,7 @@
 
 from kitchensink.cache.events import load_sample
 from kitchensink.io.stored import save_arrays
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.weak.binning import estimate_edges
 
 with run_job(globals()) as snakemake:

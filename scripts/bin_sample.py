@@ -4,7 +4,7 @@ import math
 
 from kitchensink.cache.binning import store_codes
 from kitchensink.cache.events import load_sample
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 
 with run_job(globals()) as snakemake:
     sample = load_sample(

@@ -1,7 +1,7 @@
 """Check the searched events of a blind analysis, without revealing an excess."""
 
 from kitchensink.io.results import write_results
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.search.blind_checks import run_blind_checks
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.studies.search.events import load_search_events

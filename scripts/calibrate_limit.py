@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.search.classifier_test import SearchSettings
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.limits.calibration import (

@@ -1,7 +1,7 @@
 """Check a search's events before any training."""
 
 from kitchensink.io.stored import save_record
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.testing import check_events
 from kitchensink.studies.search.events import load_search_events

@@ -4,7 +4,7 @@ import pandas as pd
 
 from kitchensink.features.column_report import list_column_rows
 from kitchensink.io.results import write_results
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 
 with run_job(globals()) as snakemake:
     samples = snakemake.params.columns.items()

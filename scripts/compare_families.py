@@ -4,7 +4,7 @@ import pandas as pd
 
 from kitchensink.io.results import read_results, write_results
 from kitchensink.io.stored import load_arrays
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.studies.outliers.families import build_detector_rows, build_family_table
 from kitchensink.studies.outliers.summary import build_row_labels
 

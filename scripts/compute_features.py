@@ -3,7 +3,7 @@
 from kitchensink.cache.features import update_features
 from kitchensink.cache.shared import SharedCache
 from kitchensink.features.table_settings import TableSettings
-from kitchensink.planning.job import logger, run_job
+from kitchensink.runtime.job import logger, run_job
 
 with run_job(globals()) as snakemake:
     params = snakemake.params

@@ -6,7 +6,7 @@ import pandas as pd
 from kitchensink.cache.events import load_sample
 from kitchensink.events.cut_flow import get_weight_key
 from kitchensink.io.results import write_results
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 
 with run_job(globals()) as snakemake:
     rows, weight_rows, is_weighted = [], [], False

@@ -1,7 +1,7 @@
 """Gather the dijet study's test events for the detectors."""
 
 from kitchensink.io.stored import save_arrays
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.studies.outliers.datasets import build_dijet_evaluation_set
 from kitchensink.studies.weak.samples import SampleSizes
 

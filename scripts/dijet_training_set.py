@@ -1,7 +1,7 @@
 """Gather the dijet background that detectors train on."""
 
 from kitchensink.io.stored import save_arrays
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.studies.outliers.datasets import build_dijet_training_set
 from kitchensink.studies.weak.samples import SampleSizes
 

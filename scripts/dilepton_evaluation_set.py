@@ -2,7 +2,7 @@
 
 from kitchensink.io.results import write_results
 from kitchensink.io.stored import save_arrays
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.studies.outliers.datasets import build_dilepton_evaluation_set
 from kitchensink.studies.outliers.dilepton_samples import build_sample_table, read_samples
 

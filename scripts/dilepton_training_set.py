@@ -1,7 +1,7 @@
 """Gather the background that detectors train and are validated on."""
 
 from kitchensink.io.stored import save_arrays
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.studies.outliers.datasets import build_dilepton_training_set
 from kitchensink.studies.outliers.dilepton_samples import read_samples
 

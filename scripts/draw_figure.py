@@ -3,10 +3,10 @@
 import logging
 
 from kitchensink.io.results import read_results
-from kitchensink.planning.job import run_job
 from kitchensink.plots import limits, outliers, reach, search, weak
 from kitchensink.plots.labels import Labels
 from kitchensink.plots.style import save_figure, use_style
+from kitchensink.runtime.job import run_job
 
 MODULES = {"weak": weak, "outliers": outliers, "search": search, "limits": limits, "reach": reach}
 

@@ -2,7 +2,7 @@
 
 from kitchensink.cache.events import load_sample
 from kitchensink.io.results import write_results
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.studies.weak.overview import build_event_counts
 from kitchensink.studies.weak.samples import SampleSizes
 

@@ -1,7 +1,7 @@
 """Histogram a few features of each sample."""
 
 from kitchensink.io.results import write_results
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.studies.weak.overview import build_feature_histograms
 from kitchensink.studies.weak.samples import SampleSizes
 

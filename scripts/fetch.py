@@ -1,7 +1,7 @@
 """Download a public file."""
 
 from kitchensink.io.download import fetch_file
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 
 with run_job(globals()) as snakemake:
     source = snakemake.params.source

@@ -7,7 +7,7 @@ import pandas as pd
 from kitchensink._utils.atomic import write_text
 from kitchensink.io.results import write_results
 from kitchensink.io.stored import load_record
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.search.limits.results import Observation, compute_limits
 from kitchensink.search.limits.storage import load_calibration
 from kitchensink.search.testing import load_classifier_result

@@ -1,9 +1,9 @@
 """Freeze an unblinded search's settings and input files, or list how they have changed since."""
 
 from kitchensink.io.stored import save_record
-from kitchensink.planning.job import run_job
-from kitchensink.planning.provenance import ProvenanceStore
-from kitchensink.planning.unblinding import AnalysisState, UnblindingRecord
+from kitchensink.runtime.job import run_job
+from kitchensink.runtime.provenance import ProvenanceStore
+from kitchensink.runtime.unblinding import AnalysisState, UnblindingRecord
 
 with run_job(globals()) as snakemake:
     store = ProvenanceStore.from_config(snakemake.config)

@@ -5,8 +5,8 @@ import sys
 
 from kitchensink._utils.atomic import write_atomically
 from kitchensink.errors import KitchensinkError
-from kitchensink.planning.job import logger, run_job
 from kitchensink.planning.snakemake_compat import set_report_start_page
+from kitchensink.runtime.job import logger, run_job
 
 with run_job(globals()) as snakemake, write_atomically(snakemake.output[0]) as temporary_path:
     command = [

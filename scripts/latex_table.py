@@ -2,9 +2,9 @@
 
 from kitchensink._utils.atomic import write_text
 from kitchensink.io.results import read_results
-from kitchensink.planning.job import run_job
 from kitchensink.plots import latex
 from kitchensink.plots.labels import Labels
+from kitchensink.runtime.job import run_job
 
 with run_job(globals()) as snakemake:
     format_table = getattr(latex, f"format_{snakemake.wildcards.table}")

@@ -1,7 +1,7 @@
 """Find the injections of one signal at which the search reaches each target significance."""
 
 from kitchensink.io.results import write_results
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.search.classifier_test import SearchSettings
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.studies.search.reach import BackgroundSources, ReachSignal, build_reach_tables

@@ -4,8 +4,8 @@ import json
 
 from kitchensink._utils.atomic import write_text
 from kitchensink.io.stored import save_record
-from kitchensink.planning.job import run_job
-from kitchensink.planning.provenance import ProvenanceStore, describe_run, merge_input_files
+from kitchensink.runtime.job import run_job
+from kitchensink.runtime.provenance import ProvenanceStore, describe_run, merge_input_files
 
 with run_job(globals()) as snakemake:
     config, store = snakemake.params.config, ProvenanceStore.from_config(snakemake.config)

@@ -1,7 +1,7 @@
 """Score the evaluation events with a deep detector's models."""
 
 from kitchensink.io.stored import load_arrays, save_arrays
-from kitchensink.planning.job import run_job, skip_keras_import
+from kitchensink.runtime.job import run_job, skip_keras_import
 
 with skip_keras_import():
     from kitchensink.outliers.deep.collection import score_collection

@@ -4,7 +4,7 @@ from kitchensink._utils.seeds import derive_seed
 from kitchensink.io.stored import load_arrays, save_arrays
 from kitchensink.outliers.scans import score_hyperparameter_scan
 from kitchensink.outliers.subsamples import draw_subsamples
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 
 with run_job(globals()) as snakemake:
     detector, collection = snakemake.params.detector, snakemake.params.collection

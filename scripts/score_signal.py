@@ -5,7 +5,7 @@ import pandas as pd
 
 from kitchensink.cache.events import load_sample
 from kitchensink.io.results import write_results
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.testing import load_classifier_result
 from kitchensink.studies.search.efficiencies import build_efficiency_table

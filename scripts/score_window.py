@@ -1,6 +1,6 @@
 """Run the classifier test and the tagger test of one hypothesis."""
 
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.search.classifier_test import SearchSettings, run_classifier_test
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.taggers.testing import run_tagger_test

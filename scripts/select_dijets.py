@@ -2,7 +2,7 @@
 
 from kitchensink.cache.selection import write_dijet_shard
 from kitchensink.cache.shared import SharedCache
-from kitchensink.planning.job import logger, run_job
+from kitchensink.runtime.job import logger, run_job
 
 with run_job(globals()) as snakemake:
     params, target = snakemake.params, snakemake.output[0]

@@ -1,7 +1,7 @@
 """Select one shard of a dilepton sample."""
 
 from kitchensink.cache.dileptons import write_dilepton_shard
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 
 with run_job(globals()) as snakemake:
     params = snakemake.params

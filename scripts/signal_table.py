@@ -1,7 +1,7 @@
 """The dijet paper's Table 1."""
 
 from kitchensink.io.results import write_results
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.studies.weak.overview import build_signal_table
 from kitchensink.studies.weak.samples import SampleSizes
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.simulation.skim import write_skim_file
 
 with run_job(globals()) as snakemake:

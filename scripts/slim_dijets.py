@@ -1,6 +1,6 @@
 """Make a small, rounded copy of a dijet sample."""
 
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.simulation.slim import write_slim_dijets
 
 with run_job(globals()) as snakemake:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.simulation.slim import write_slim_dileptons
 from kitchensink.studies.outliers.dilepton_samples import read_samples
 

@@ -5,9 +5,9 @@ import pandas as pd
 from kitchensink.io.results import write_results
 from kitchensink.io.stored import load_arrays
 from kitchensink.outliers.scaling import Standardiser
-from kitchensink.planning.history import ResultHistory
-from kitchensink.planning.job import run_job
-from kitchensink.planning.provenance import ProvenanceStore
+from kitchensink.runtime.history import ResultHistory
+from kitchensink.runtime.job import run_job
+from kitchensink.runtime.provenance import ProvenanceStore
 from kitchensink.studies.outliers import summary
 from kitchensink.studies.outliers.scenarios import EvaluationEvents
 

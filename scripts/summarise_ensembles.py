@@ -3,7 +3,7 @@
 import pandas as pd
 
 from kitchensink.io.results import write_results
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.studies.weak import summary
 
 with run_job(globals()) as snakemake:

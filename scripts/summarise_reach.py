@@ -3,7 +3,7 @@
 import pandas as pd
 
 from kitchensink.io.results import read_results, write_results
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 
 with run_job(globals()) as snakemake:
     table, experiments = (

@@ -6,9 +6,9 @@ import numpy as np
 
 from kitchensink.io.results import write_results
 from kitchensink.io.stored import load_record
-from kitchensink.planning.history import ResultHistory
-from kitchensink.planning.job import run_job
-from kitchensink.planning.provenance import ProvenanceStore
+from kitchensink.runtime.history import ResultHistory
+from kitchensink.runtime.job import run_job
+from kitchensink.runtime.provenance import ProvenanceStore
 from kitchensink.search.classifier_test import list_tests
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.inclusive import run_inclusive_test

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from kitchensink._utils.atomic import write_text
 from kitchensink.io.results import read_results
-from kitchensink.planning.job import run_job
 from kitchensink.plots.labels import Labels
 from kitchensink.plots.summary.inputs import SummaryInputs
 from kitchensink.plots.summary.page import render_summary
+from kitchensink.runtime.job import run_job
 
 with run_job(globals()) as snakemake:
     params = snakemake.params

@@ -1,7 +1,7 @@
 """Run the permutation tests on one block of scores."""
 
 from kitchensink.io.stored import load_arrays, save_arrays
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.studies.outliers.evaluation import evaluate_scores
 from kitchensink.studies.outliers.scenarios import EvaluationEvents
 

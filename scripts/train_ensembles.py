@@ -1,6 +1,6 @@
 """Train and test the repeats of one point of the grid, or of each adaptive injection."""
 
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.studies.weak.pools import EventPools
 from kitchensink.studies.weak.samples import SampleSizes
 from kitchensink.studies.weak.sampling import TrialSampler

@@ -4,7 +4,7 @@ import numpy as np
 
 from kitchensink.cache.events import load_sample
 from kitchensink.errors import ConfigError
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.search.taggers.inputs import EFP_DEGREE, has_inputs, list_input_names
 from kitchensink.search.taggers.training import train_network
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from kitchensink.io.stored import load_arrays, save_arrays
-from kitchensink.planning.job import run_job, skip_keras_import
+from kitchensink.runtime.job import run_job, skip_keras_import
 
 with skip_keras_import():
     from kitchensink.outliers.deep.collection import tune_and_train

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from kitchensink.io.download import unpack_member
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 
 with run_job(globals()) as snakemake:
     output_path = Path(snakemake.output[0])

@@ -1,7 +1,7 @@
 """Write the limits and their workspaces as a HEPData submission."""
 
 from kitchensink.io.results import read_results
-from kitchensink.planning.job import run_job
+from kitchensink.runtime.job import run_job
 from kitchensink.studies.search.hepdata import write_submission
 
 with run_job(globals()) as snakemake:

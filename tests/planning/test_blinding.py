@@ -8,10 +8,10 @@ import pytest
 
 from kitchensink.cli.initial_config import write_initial_config
 from kitchensink.errors import ConfigError, InputError
-from kitchensink.planning.provenance import ProvenanceStore
 from kitchensink.planning.run import Run
 from kitchensink.planning.targets import list_results
-from kitchensink.planning.unblinding import UnblindingRecord
+from kitchensink.runtime.provenance import ProvenanceStore
+from kitchensink.runtime.unblinding import UnblindingRecord
 from tests.helpers.events import ROOT, generate_table
 
 RECORD = UnblindingRecord(ProvenanceStore.from_name("blind"))

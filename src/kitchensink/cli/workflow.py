@@ -18,8 +18,8 @@ from kitchensink.cli import console
 from kitchensink.errors import ConfigError
 from kitchensink.planning.config.files import check_config_file
 from kitchensink.planning.config.loading import load_config
-from kitchensink.planning.provenance import ProvenanceStore
 from kitchensink.planning.search_blinding import UNBLIND_KEY
+from kitchensink.runtime.provenance import ProvenanceStore
 
 _LOGGER_NAME = "kitchensink"
 _OPTIONS_WITH_FULL_OUTPUT = ("dryrun", "verbose", "printshellcmds", "debug_dag", "logger")

@@ -9,7 +9,7 @@ from kitchensink._utils.source_hash import hash_code_and_libraries
 from kitchensink.errors import ConfigError
 from kitchensink.features.optional import DIJET_FEATURES
 from kitchensink.io.readers import READERS
-from kitchensink.planning.plugin_import import import_plugin, resolve_plugin_path
+from kitchensink.runtime.plugin_import import import_plugin, resolve_plugin_path
 from kitchensink.templates import TEMPLATES
 
 

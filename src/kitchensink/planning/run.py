@@ -17,12 +17,12 @@ from kitchensink.planning.mass_ranges import MassRanges, MassRequirement
 from kitchensink.planning.outlier_study import OutlierStudy, plan_outlier_studies
 from kitchensink.planning.paths import OutputPaths
 from kitchensink.planning.plugins import load_plugin
-from kitchensink.planning.provenance import ProvenanceStore
 from kitchensink.planning.reach_study import ReachStudy
 from kitchensink.planning.search_study import SearchStudy, select_data
 from kitchensink.planning.search_validation import add_validation_samples
 from kitchensink.planning.sources import SourceLocator, collect_simulations
 from kitchensink.planning.weak_study import WeakStudy
+from kitchensink.runtime.provenance import ProvenanceStore
 from kitchensink.simulation.plan import Simulation
 
 

@@ -16,7 +16,6 @@ from kitchensink.planning.config.root import Config
 from kitchensink.planning.config.search import SearchSection
 from kitchensink.planning.dijet_samples import DijetSamples
 from kitchensink.planning.mass_ranges import MassRequirement
-from kitchensink.planning.provenance import ProvenanceStore
 from kitchensink.planning.search_blinding import (
     UNBLIND_COMMANDS,
     check_unseen_events,
@@ -24,7 +23,8 @@ from kitchensink.planning.search_blinding import (
 )
 from kitchensink.planning.search_validation import get_validation_name
 from kitchensink.planning.shards import SampleShards
-from kitchensink.planning.unblinding import UnblindingRecord
+from kitchensink.runtime.provenance import ProvenanceStore
+from kitchensink.runtime.unblinding import UnblindingRecord
 from kitchensink.search.hypotheses import Hypothesis, build_hypotheses
 
 if TYPE_CHECKING:

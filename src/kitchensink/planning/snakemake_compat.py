@@ -15,7 +15,7 @@ from snakemake.persistence.db import DbPersistence
 from snakemake.persistence.file import FilePersistence
 from snakemake.report.html_reporter import data as report_data
 
-from kitchensink.planning.provenance import Job, ProvenanceStore, compute_job_key
+from kitchensink.runtime.provenance import Job, ProvenanceStore, compute_job_key
 
 if TYPE_CHECKING:
     from snakemake.workflow import Workflow

@@ -11,13 +11,13 @@ from kitchensink.features.column_report import format_columns
 from kitchensink.planning import snakemake_compat
 from kitchensink.planning.dijet_shards import DIJET_STAGES
 from kitchensink.planning.dilepton_samples import DILEPTON_STAGES
-from kitchensink.planning.history import ResultHistory, archive_results
-from kitchensink.planning.provenance import ProvenanceStore
 from kitchensink.planning.run import Run
 from kitchensink.planning.search_blinding import UNBLIND_COMMANDS, UNBLIND_KEY
 from kitchensink.planning.search_report import format_blind_checks, format_search_result
 from kitchensink.planning.shards import SampleShards
-from kitchensink.planning.unblinding import UnblindingRecord
+from kitchensink.runtime.history import ResultHistory, archive_results
+from kitchensink.runtime.provenance import ProvenanceStore
+from kitchensink.runtime.unblinding import UnblindingRecord
 
 if TYPE_CHECKING:
     from snakemake.workflow import Workflow

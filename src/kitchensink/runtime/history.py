@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kitchensink._utils.atomic import write_atomically, write_text
-from kitchensink.planning.provenance import ProvenanceStore
+from kitchensink.runtime.provenance import ProvenanceStore
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -40,7 +40,7 @@ def test_search_does_not_import_scipy_stats():
 def test_keras_is_skipped_and_can_be_imported_later():
     code = """
         import sys
-        from kitchensink.planning.job import skip_keras_import
+        from kitchensink.runtime.job import skip_keras_import
 
         with skip_keras_import():
             import kitchensink.outliers.deep.collection

@@ -12,7 +12,7 @@ from typing import Any, TypedDict
 
 from kitchensink.errors import InputError, KitchensinkError
 from kitchensink.io.stored import load_record, save_record
-from kitchensink.planning.provenance import ProvenanceStore
+from kitchensink.runtime.provenance import ProvenanceStore
 
 UNBLINDED, CHANGED = "unblinded", "changed after unblinding"
 _MAX_VALUE_LENGTH = 60

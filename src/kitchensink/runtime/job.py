@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from kitchensink.errors import KitchensinkError
-from kitchensink.planning.plugin_import import import_plugin
-from kitchensink.planning.provenance import Job, ProvenanceStore
+from kitchensink.runtime.plugin_import import import_plugin
+from kitchensink.runtime.provenance import Job, ProvenanceStore
 
 _THREAD_LIMITS = ("NUMBA_NUM_THREADS", "ARROW_IO_THREADS", "NUMEXPR_MAX_THREADS")
 _KERAS_ENTRY_MODULE = "keras.src.optimizers"  # TensorFlow imports it, and ignores a failure
