@@ -50,6 +50,13 @@ def evaluate(text, frame=FRAME, **definitions):
         ("max(Q1, Q2, 0) - min(Q1, Q2)", [0, 2, 2, 2]),
         ("where(isfinite(x), x, -1)", [-2, 0.5, 3, -1]),
         ("1 if Q1 > 0 else class % 1", [1, 0, 1, 1]),
+        ("x not in [3]", [1, 1, 0, 0]),
+        ("!flag * 5", [0, 5, 0, 5]),
+        ("class * !flag + 1", [1, 2, 1, 7]),
+        ("!(x > 1) && !!flag", [1, 0, 0, 0]),
+        ("not x > 1", [1, 1, 0, 1]),
+        ("Q1 % 3 + Q1 // 2", [1, 1, 1, 1]),
+        ("class // 0", [np.nan, np.inf, np.inf, np.inf]),
         ("2 ** -1", [0.5] * 4),
     ],
 )
@@ -98,6 +105,9 @@ def test_large_numbers_take_no_time():
         ("type * 1e9", r"a\.csv: the expression .* needs numbers, .*'G'"),
         ("'a' * 1e9", "needs numbers"),
         ("class & flag", "uses the number 2 as a condition"),
+        ("!x > 1", "uses the number -2 as a condition.* in brackets after a !"),
+        ("bit(class * 2 ** 60, 0)", "low bits are lost"),
+        ("bit(class, 64)", "from 0 to 63"),
         ("mass(mu1, mu2)", "has no object mu1"),
         ("result + 1", "uses result itself"),
     ],
@@ -105,6 +115,16 @@ def test_large_numbers_take_no_time():
 def test_invalid_operands_are_refused(text, message):
     with pytest.raises(InputError, match=message):
         evaluate(text)
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint64", "Int64"])
+def test_integers_above_53_bits_are_exact(dtype):
+    integers = [2**60, 2**60 + 1, 2**62 + 6]
+    frame = pd.DataFrame({"t": pd.array(integers, dtype=dtype)})
+    expected = {f"bit(t, {n})": [t >> n & 1 for t in integers] for n in (0, 1, 60, 63)}
+    expected |= {"t % 4": [0, 1, 2], f"t == {2**60 + 1}": [0, 1, 0], f"t > {2**60}": [0, 1, 1]}
+    expected |= {f"t not in [{2**60}]": [0, 1, 1]}
+    assert {text: evaluate(text, frame).tolist() for text in expected} == expected
 
 
 def test_definitions_resolve_in_any_order():

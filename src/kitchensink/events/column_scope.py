@@ -17,11 +17,23 @@ from kitchensink.events.expressions import (
     parse_expression,
 )
 from kitchensink.events.objects import Momenta, build_momenta, find_components, find_object_columns
+from kitchensink.events.vector_members import to_component_name
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _MAX_LISTED_COLUMNS = 30
+
+
+def _map_component_names(columns: Iterable[str]) -> dict[str, str]:
+    return {to_component_name(column): column for column in columns}
+
+
+def find_momentum_columns(name: str, columns: Iterable[str]) -> dict[str, str] | None:
+    """Like `find_object_columns`, but the object can also be one of ROOT's vector classes."""
+    by_component_name = _map_component_names(columns)
+    found = find_object_columns(name, by_component_name)
+    return found and {component: by_component_name[key] for component, key in found.items()}
 
 
 class ColumnNames:
@@ -86,7 +98,7 @@ class ColumnNames:
 
         Stored columns are preferred, so that `m1: mass(1)` does not depend on itself.
         """
-        found = find_object_columns(name, self.stored) or find_object_columns(name, self.names)
+        found = find_momentum_columns(name, self.stored) or find_momentum_columns(name, self.names)
         if found is None:
             raise InputError(
                 f"{self.source}: has no object {name}, which the expression {text!r} uses. An "
@@ -115,7 +127,10 @@ class ColumnNames:
         """List the columns, in any coordinates, of the objects that `name` is computed from."""
         texts = filter(None, map(self.definitions.get, [name, *self.list_inputs(name)]))
         objects = [item for text in texts for item in parse_expression(text).objects.values()]
-        return [column for item in objects for column in find_components(item, self.names).values()]
+        columns = _map_component_names(self.names)
+        return [
+            columns[name] for item in objects for name in find_components(item, columns).values()
+        ]
 
 
 class ColumnScope(ColumnNames):
@@ -147,6 +162,8 @@ class ColumnScope(ColumnNames):
     def from_frame(cls, frame: pd.DataFrame, definitions: Mapping[str, str], source: str) -> Self:
         def read_stored(name: str) -> np.ndarray:
             column = frame[name]
+            if column.dtype.kind in "iu" and not column.hasnans:
+                return column.to_numpy()
             dtype = np.float64 if column.dtype.kind in "biuf" else object
             return column.to_numpy(dtype=dtype, na_value=np.nan)
 

@@ -1,6 +1,6 @@
 """Expressions over columns, such as `abs(deta) < 1.3`, evaluated on arrays by simpleeval.
 
-An expression has no attribute access, subscripts, loops or integer arithmetic, and calls only the
+An expression has no attribute access, subscripts, loops or unbounded integers, and calls only the
 functions listed here. Its cost is at most `MAX_NODE_COUNT` array operations.
 """
 
@@ -21,12 +21,14 @@ from kitchensink.events.objects import OBJECT_FUNCTIONS, Momenta
 MAX_LENGTH = 2000
 MAX_NODE_COUNT = 400
 MAX_DEPTH = 60
+_MAX_EXACT_FLOAT = 2**53
 _TOKEN = re.compile(
     r"""(?P<literal>"[^"]*"|'[^']*'|\.?\d[\w.]*|(?:and|or|not|in|if|else)\b|!=)"""
     r"|`(?P<quoted>[^`]+)`|(?P<function>\w+(?=\s*\())|(?P<name>\w+(?:\.\w+|\[\d+\])*)"
     r"|(?P<logical>&&?|\|\|?|[!~])|(?P<space>\s)"
 )
-_LOGICAL_WORDS = {"&": " and ", "|": " or ", "!": " not ", "~": " not "}
+# Python's ~ binds as tightly as the ! of C++ and ROOT.
+_LOGICAL_OPERATORS = {"&": " and ", "|": " or ", "!": "~", "~": "~"}
 _CONSTANTS = {"True": 1.0, "true": 1.0, "False": 0.0, "false": 0.0}
 _SYNTAX_HINT = (
     "Use numbers, column names, + - * / % **, comparisons such as ==, `and`, `or`, `not`, and "
@@ -61,7 +63,7 @@ def convert_to_mask(values: np.ndarray) -> NDArray[np.bool]:
     if (is_invalid := (numbers != 0) & (numbers != 1) & ~np.isnan(numbers)).any():
         raise OperandError(
             f"uses the number {numbers[is_invalid].flat[0]:g} as a condition. Write a comparison "
-            "such as x > 0, or bit(x, n) to test bit n"
+            "such as x > 0, in brackets after a !, or bit(x, n) to test bit n"
         )
     return numbers == 1
 
@@ -70,22 +72,63 @@ def _convert_arguments(function: Callable[..., np.ndarray]) -> Callable[..., np.
     return lambda *arguments: function(*map(convert_to_float, arguments))
 
 
+def _convert_to_numbers(*operands: np.ndarray) -> Sequence[np.ndarray]:
+    """Convert to float64, unless all are integers, which float64 would round above 2**53."""
+    is_exact = all(operand.dtype.kind in "iu" for operand in operands)
+    return operands if is_exact else [convert_to_float(operand) for operand in operands]
+
+
+def _compare_numbers(comparison: np.ufunc) -> Callable[..., np.ndarray]:
+    return lambda left, right: comparison(*_convert_to_numbers(left, right))
+
+
+def _divide_numbers(division: np.ufunc) -> Callable[..., np.ndarray]:
+    """Make % or // exact for an integer column and a positive integer, as in `event % 2`."""
+
+    def divide(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        left, right = _convert_to_numbers(left, right)
+        if left.dtype.kind in "iu" and ((right > 0) & (right < 2**63)).all():
+            dtype = np.uint64 if left.dtype.kind == "u" else np.int64
+            return division(left.astype(dtype), right.astype(dtype))
+        return division(convert_to_float(left), convert_to_float(right))
+
+    return divide
+
+
+def _test_bit(flags: np.ndarray, index: np.ndarray) -> np.ndarray:
+    index = convert_to_float(index)
+    if (is_invalid := ~np.isin(index, range(64))).any():
+        raise OperandError(f"tests bit {index[is_invalid].flat[0]:g}. Give an index from 0 to 63")
+    if flags.dtype.kind in "iu":
+        return (flags.astype(np.uint64) >> index.astype(np.uint64)) & 1 == 1
+    if (np.abs(flags := convert_to_float(flags)) >= _MAX_EXACT_FLOAT).any():
+        raise OperandError(
+            "tests a bit of a floating-point number of 2**53 or more, whose low bits are lost. "
+            "Apply bit() to a stored column of integers"
+        )
+    return flags // 2**index % 2 == 1
+
+
 def _compare_equal(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     if _is_text(left) and _is_text(right):
         return left.astype(str) == right.astype(str)
-    return convert_to_float(left) == convert_to_float(right)
+    return np.equal(*_convert_to_numbers(left, right))
 
 
 def _compare_unequal(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Like every other comparison, this is false for a missing number."""
     if _is_text(left) and _is_text(right):
         return ~_compare_equal(left, right)
-    left, right = convert_to_float(left), convert_to_float(right)
+    left, right = _convert_to_numbers(left, right)
     return (left < right) | (left > right)
 
 
 def _compare_member(values: np.ndarray, members: Sequence[np.ndarray]) -> np.ndarray:
     return functools.reduce(np.logical_or, (_compare_equal(values, item) for item in members))
+
+
+def _compare_nonmember(values: np.ndarray, members: Sequence[np.ndarray]) -> np.ndarray:
+    return functools.reduce(np.logical_and, (_compare_unequal(values, item) for item in members))
 
 
 def _select_where(condition: np.ndarray, if_true: np.ndarray, if_false: np.ndarray) -> np.ndarray:
@@ -94,17 +137,24 @@ def _select_where(condition: np.ndarray, if_true: np.ndarray, if_false: np.ndarr
 
 _NUMERIC_OPERATORS: dict[type[ast.AST], np.ufunc] = {
     **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide},
-    **{ast.FloorDiv: np.floor_divide, ast.Mod: np.mod, ast.Pow: np.power},
-    **{ast.USub: np.negative, ast.UAdd: np.positive},
-    **{ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal},
+    **{ast.Pow: np.power, ast.USub: np.negative, ast.UAdd: np.positive},
+}
+_ORDERINGS: dict[type[ast.AST], np.ufunc] = {
+    ast.Lt: np.less,
+    ast.LtE: np.less_equal,
+    ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
 }
 _OPERATORS: dict[type[ast.AST], Callable[..., np.ndarray]] = {
     **{node: _convert_arguments(ufunc) for node, ufunc in _NUMERIC_OPERATORS.items()},
+    **{node: _compare_numbers(ufunc) for node, ufunc in _ORDERINGS.items()},
+    ast.FloorDiv: _divide_numbers(np.floor_divide),
+    ast.Mod: _divide_numbers(np.mod),
     ast.Eq: _compare_equal,
     ast.NotEq: _compare_unequal,
     ast.In: _compare_member,
-    ast.NotIn: lambda values, members: ~_compare_member(values, members),
-    ast.Not: lambda values: ~convert_to_mask(values),
+    ast.NotIn: _compare_nonmember,
+    **dict.fromkeys((ast.Not, ast.Invert), lambda values: ~convert_to_mask(values)),
 }
 _UFUNC_NAMES = (
     *("abs", "sqrt", "exp", "log", "log10", "log1p", "sin", "cos", "tan", "sinh", "cosh", "tanh"),
@@ -119,7 +169,7 @@ _FUNCTIONS: dict[str, tuple[Callable[..., np.ndarray], Sequence[int]]] = {
     },
     "min": (_convert_arguments(lambda *x: functools.reduce(np.minimum, x)), range(2, 21)),
     "max": (_convert_arguments(lambda *x: functools.reduce(np.maximum, x)), range(2, 21)),
-    "bit": (_convert_arguments(lambda flags, index: flags // 2**index % 2 == 1), [2]),
+    "bit": (_test_bit, [2]),
     "where": (_select_where, [3]),
 }
 _ALL_FUNCTIONS = _FUNCTIONS | OBJECT_FUNCTIONS
@@ -184,7 +234,7 @@ def _translate_text(text: str) -> tuple[str, list[str]]:
 
     def translate_token(match: re.Match[str]) -> str:
         if match["logical"]:
-            return _LOGICAL_WORDS[match[0][0]]
+            return _LOGICAL_OPERATORS[match[0][0]]
         if match["name"] in _CONSTANTS:
             return str(_CONSTANTS[match[0]])
         if name := match["quoted"] or match["name"]:
@@ -196,7 +246,7 @@ def _translate_text(text: str) -> tuple[str, list[str]]:
 
 
 class _Validator:
-    """Checks a syntax tree, converts its numbers to floats, and collects the names in it."""
+    """Checks a syntax tree, converts integers beyond 64 bits to floats, and collects its names."""
 
     def __init__(self, names: list[str]) -> None:
         self.names = {f"_{index}": name for index, name in enumerate(names)}
@@ -239,6 +289,8 @@ class _Validator:
         match node:
             case ast.Name(id=key) if key in self.names:
                 self.columns[key] = self.names[key]
+            case ast.Constant(value=int() as number) if number < 2**64:
+                pass
             case ast.Constant(value=int() | float() as number):
                 node.value = float(str(number))  # infinite if too large, and never a big integer
             case ast.Constant(value=str()):

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kitchensink.errors import ConfigError
-from kitchensink.events.column_scope import ColumnScope
+from kitchensink.events.column_scope import ColumnScope, find_momentum_columns
 from kitchensink.events.expressions import parse_expression
-from kitchensink.events.objects import find_object_columns
 from kitchensink.features.role_names import check_column_roles
 
 if TYPE_CHECKING:
@@ -101,7 +100,7 @@ class TableSettings:
         """Define the dijet variables that the selection uses, if the table has only the jets."""
         used = {name for cut in self.selection for name in parse_expression(cut).columns.values()}
         missing = used.intersection(_DIJET_VARIABLES).difference(name.lower() for name in names)
-        if missing and all(find_object_columns(jet, names) for jet in ("j1", "j2")):
+        if missing and all(find_momentum_columns(jet, names) for jet in ("j1", "j2")):
             return {name: _DIJET_VARIABLES[name] for name in missing}
         return {}
 
