@@ -6,7 +6,7 @@ import pytest
 
 from kitchensink.errors import ConfigError, InputError
 from kitchensink.features import dijet_features
-from kitchensink.features.column_roles import infer_role
+from kitchensink.features.column_roles import infer_layout, infer_role
 from kitchensink.io.results import read_results, write_results
 from kitchensink.planning.run import Run
 from kitchensink.search import scan
@@ -59,12 +59,25 @@ def change_directory(tmp_path, monkeypatch):
             "weight Weight genWeight evt_weight PUWeight weight_pileup mcweights w xsec wgt",
         ),
         ("label", "label Label label2 truth isSignal is_bkg signal target class gen_mass label.1"),
+        ("label", "B_TRUEID B_BKGCAT B_TRUEP_X B_MC_MOTHER_ID lep1_truthMatched MClepton_px"),
+        ("identifier", "RunNum GpsTime EventInfoAuxDyn_eventNumber EventInfoAuxDyn_lumiBlock"),
+        ("feature", "K_MC12TuneV2_ProbNNk B_ID pileup_density"),
         ("identifier", "run RUN event eventNumber evt_id luminosityBlock index level_0 id Entry"),
         ("feature", "pt mW m_w pt_weighted tau21_j1 efp_7_j2 n_tracks ip_sig event_shape y1 btag"),
     ],
 )
 def test_names_imply_roles(role, names):
     assert {name: infer_role(name) for name in names.split()} == dict.fromkeys(names.split(), role)
+
+
+@pytest.mark.parametrize(
+    ("weight", "expected"), [(np.linspace(1, 2, 60), "mcWeight"), (0.0, None)], ids=["mc", "data"]
+)
+def test_sums_corrections_and_placeholders_are_not_the_weight(weight, expected):
+    table = generate_table(np.random.default_rng(0), 60)
+    table = table.assign(mcWeight=weight, SumWeights=50.0, scaleFactor_PILEUP=table.a**2)
+    layout = infer_layout([table], "a.csv", {})
+    assert (layout.weight, layout.features) == (expected, ["a", "b", "c"])
 
 
 def test_scan_trains_on_no_metadata():

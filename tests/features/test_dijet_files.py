@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from kitchensink.errors import InputError
-from kitchensink.io.lhco import JET_COLUMNS
+from kitchensink.io.lhco import JET_COLUMNS, count_particle_columns
 from tests.features.helpers import read_features
 from tests.helpers.events import DEMO, create_lhco_frame, generate_table, read_demo_particles
 
@@ -110,3 +110,18 @@ def test_masses_in_tev_are_refused(tmp_path):
     table.assign(mjj=table.mjj / 1000).to_parquet(tmp_path / "table.parquet")
     with pytest.raises(InputError, match="looks like TeV"):
         read_features(tmp_path / "table.parquet")
+
+
+@pytest.mark.parametrize("mass", ["m_jj", "dijet_mass"])
+def test_a_wide_table_with_a_mass_is_not_particles(tmp_path, mass):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.uniform(1, 2, (8, 2200))).add_prefix("f")
+    pd.concat([table, pd.DataFrame({mass: rng.uniform(3000, 4000, 8)})], axis=1).to_parquet(
+        tmp_path / "wide.parquet"
+    )
+    np.testing.assert_allclose(read_features(tmp_path / "wide.parquet")[list(table)], table, 1e-6)
+
+
+def test_names_that_do_not_repeat_in_threes_are_not_particles():
+    names = [f"{name}_{index}" for index in range(600) for name in ("e", "px", "py", "pz")]
+    assert count_particle_columns(names) == 0

@@ -4,6 +4,8 @@ import awkward as ak
 import h5py
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import uproot
 
@@ -63,10 +65,9 @@ def test_key_selects_a_tree_or_a_pair_of_objects(tmp_path, method):
     with pytest.raises(InputError, match="holds the trees first, second"):
         read_table(path)
     assert read_table(path, "second").vector_1.tolist() == [0, 1, 0]
-    assert read_table(path, "second/Muon").to_dict("list") == {
-        "Muon1_pt": [3, 5],
-        "Muon2_pt": [2, 4],
-    }
+    assert read_table(path, "second/Muon").drop(columns="nMuon_pt", errors="ignore").to_dict(
+        "list"
+    ) == {"Muon1_pt": [3, 5], "Muon2_pt": [2, 4], "vector_0": [1, 0], "vector_1": [0, 0]}
 
 
 def test_arrays_of_different_lengths_need_a_key(tmp_path):
@@ -94,3 +95,50 @@ def test_groups_of_fixed_count_become_columns(reference_directory):
     counts, edges = np.histogram(np.sqrt(np.abs(e**2 - sum(p**2 for p in momentum))), 300, (2, 5))
     assert len(table) == 100_000
     assert edges[counts.argmax()] == pytest.approx(3.097, abs=0.02)  # the J/psi
+
+
+@pytest.mark.parametrize("counter", ["n", "jets/njets", "counts"])
+def test_an_integer_column_with_a_counters_name_is_a_column(tmp_path, counter):
+    directory, _, name = counter.rpartition("/")
+    columns = COLUMNS | {name: np.arange(50) % 5}
+    write_hdf5(tmp_path / "a.h5", **{f"{directory}/{k}": v for k, v in columns.items()})
+    pd.testing.assert_frame_equal(
+        read_table(tmp_path / "a.h5"), pd.DataFrame(columns), check_like=True
+    )
+
+
+def test_event_columns_beside_a_counter_are_kept(tmp_path):
+    datasets = {"mu/nmu": [2, 2], "mu/pt": [4.0, 3, 2, 1], "mu/weight": [0.5, 1.5]}
+    write_hdf5(path := tmp_path / "a.h5", **datasets)
+    expected = {"mu1_pt": [4, 2], "mu2_pt": [3, 1], "mu_weight": [0.5, 1.5]}
+    assert read_table(path).to_dict("list") == expected
+    write_hdf5(path, **{"mu/nmu": [0, 2], "mu/pt": [4.0, 3]})
+    with pytest.raises(InputError, match="one value per event or one per object"):
+        read_table(path)
+
+
+def test_a_key_selects_the_leading_pair_of_a_jagged_group(tmp_path):
+    datasets = {"mu/nmu": [3, 1, 2], "mu/pt": [1.0, 3, 2, 9, 5, 4], "weight": [0.5, 1.5, 2.5]}
+    write_hdf5(path := tmp_path / "a.h5", **datasets)
+    assert open_reader(path).list_collections() == ["mu"]
+    expected = {"mu1_pt": [3, 5], "mu2_pt": [2, 4], "weight": [0.5, 2.5], "nmu": [3, 2]}
+    assert read_table(path, "mu").to_dict("list") == expected
+    assert pd.concat(open_reader(path, "mu").iter_frames(1, 2, 1)).mu1_pt.tolist() == [5]
+
+
+def test_parquet_records_and_fixed_lists_become_columns(tmp_path):
+    columns = {
+        "jet": pa.array([{"pt": 1.0, "sub": {"n": 2}, "hits": [1]}, None, {"pt": 5.0}]),
+        "p": pa.array([[1, 2], [3, 4], [5, 6]], pa.list_(pa.float64(), 2)),
+        "hits": [[1.0], [], [2.0, 3.0]],
+    }
+    pq.write_table(pa.table(columns), path := tmp_path / "a.parquet", row_group_size=2)
+    expected = {"jet_pt": [1, np.nan, 5], "jet_sub_n": [2, np.nan, np.nan]}
+    expected |= {"p_0": [1.0, 3, 5], "p_1": [2.0, 4, 6]}
+    pd.testing.assert_frame_equal(read_table(path), pd.DataFrame(expected))
+
+
+def test_a_nested_parquet_file_from_pandas_has_no_index_column(tmp_path):
+    table = TABLE.sample(frac=1, random_state=0)
+    table.assign(hits=[[1.0]] * 50).to_parquet(path := tmp_path / "a.parquet")
+    pd.testing.assert_frame_equal(read_table(path), table.reset_index(drop=True))

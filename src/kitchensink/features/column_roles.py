@@ -29,6 +29,7 @@ from kitchensink.features.role_names import (
     check_column_roles,
     find_explicit_role,
     infer_role,
+    is_auxiliary_weight,
     list_metadata_derivatives,
 )
 from kitchensink.io.lhco import JET_COLUMNS, find_label_column
@@ -139,14 +140,14 @@ class _ColumnProfile:
         for name, weight_hash in self.weight_hashes.items():
             weights = to_numbers(frame[[name]])
             weight_hash.update(weights.tobytes())
-            if not np.isnan(weights).all():
+            if (np.abs(weights) > 0).any():  # recorded data can have a placeholder of zeros
                 self.numeric_weights.add(name)
             if (weights != 1).any():
                 self.nontrivial_weights.add(name)
         self.row_count += len(frame)
 
     def list_distinct_weights(self, names: list[str]) -> list[str]:
-        """Drop the columns without numbers, copies, and columns of ones unless all are."""
+        """Drop the columns with only zeros or NaN, copies, and columns of ones unless all are."""
         names = [name for name in names if name in self.numeric_weights]
         by_values: dict[bytes, str] = {}
         for name in [name for name in names if name in self.nontrivial_weights] or names:
@@ -213,6 +214,8 @@ class _ColumnRoles:
             names = explicit
         elif defined := [name for name in names if name in self.columns.definitions]:
             names = defined
+        else:
+            names = [name for name in names if not is_auxiliary_weight(name, names)]
         factors = {factor for name in names for factor in self.columns.list_inputs(name)}
         names = [name for name in names if name not in factors]
         return names if explicit and len(names) == 1 else profile.list_distinct_weights(names)

@@ -9,13 +9,12 @@ import pandas as pd
 from kitchensink._utils.atomic import PathLike
 from kitchensink.errors import InputError
 from kitchensink.events.dijets import MAX_MASS, compute_invariant_mass
-from kitchensink.io.lhco import JET_COLUMNS, convert_tau_name
+from kitchensink.io.lhco import ANY_MASS_NAME, JET_COLUMNS, convert_tau_name
 from kitchensink.io.numeric import to_finite_numbers
 
 # The feature names of kitchensink and of the LHCO, matched case-insensitively.
 _STANDARD_NAME = re.compile(r"delta_mj|(p[xyz]|m)j[12]|(tau|efp)[\d_.b]+j[12](_\d)?", re.I)
 _MASS_NAME = re.compile(r"m_?jj|dijet_?mass|mass_?jj", re.I)
-_ANY_MASS_NAME = re.compile(r"m|m_?(ll|ee|mumu|inv|4l|yy|gg)|.*mass", re.I)
 _LHC_ENERGY_TEV = 14
 _MAX_LISTED_COLUMNS = 30
 
@@ -81,7 +80,7 @@ def describe_missing_mass(names: list[str], column_roles: Mapping[str, str], pat
             f"{path}: has no column {' or '.join(expected)}, which column_roles names as the mass. "
             f"Its columns are {listed}. Correct the name."
         )
-    example = next((name for name in names if _ANY_MASS_NAME.fullmatch(name)), "M")
+    example = next((name for name in names if ANY_MASS_NAME.fullmatch(name)), "M")
     return (
         f"{path}: has neither particles, nor a numeric column mjj, nor the LHCO's jet columns. Its "
         f"columns are {listed}. Name the mass, as in `column_roles: {{{example}: mass}}`, or "

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from kitchensink.errors import ConfigError
 from kitchensink.events.column_scope import ColumnNames
@@ -21,13 +21,40 @@ _RESERVED_NAMES = ("mjj", "label", "entry", "file")  # columns that kitchensink 
 # Patterns for a name in lower case, with an underscore between its words.
 _NAME_PATTERNS = {
     "label": r"(.*_)?(label|truth)s?(_?\d+)?|(is_?)?(sig|signal|bkg|background|data|mc|anomaly)"
-    r"(_?\d+)?|target|class|(truth|true|gen|mc|label|signal)_.*",
-    "weight": r".*weights?(?!ed).*|(w|(.*_)?(wt|wgt|xsec|xs|cross_?section|scale_?factor))(_?\d+)?",
-    "identifier": r"(run|event|evt|lumi|luminosity|lumi_?block|luminosity_?block|lumi_?section|ls"
-    r"|entry|file|row|sample|process|dataset|channel|fold|seed|bunch_?crossing)"
-    r"(_?(id|no|nr|num|number|index|idx|name))?(_\d+)?"
-    r"|id|uid|idx|index|dsid|bcid|level_\d+|index_level_\d+|unnamed(_\d+)+",
+    r"(_?\d+)?|target|class|(truth|true|gen|mc|label|signal)_.*"
+    # What LHCb, ATLAS and CMS store about a simulated event or one of its objects.
+    r"|.*_(true\w+|truth\w*|bkgcat|mc_\w+|gen_\w+|(parton|hadron)_flavou?r)"
+    r"|(lhe|htxs|generator)_.*",
+    "weight": r".*weights?(?!ed).*|(w|(.*_)?(wt|wgt|xsec|xs|cross_?section|scale_?factor))(_?\d+)?"
+    r"|scale_?factor_.*",
+    "identifier": r"(.*_aux_dyn_(mc_|random_)?)?"
+    r"((run|event|evt|lumi|luminosity|lumi_?block|luminosity_?block|lumi_?section|ls"
+    r"|entry|file|row|sample|process|dataset|channel|fold|seed|bunch_?crossing|orbit)"
+    r"(_?(id|no|nr|num|number|index|idx|name))?(_\d+)?|bcid|(gps_time|time_?stamp)(_.*)?)"
+    r"|id|uid|idx|index|dsid|level_\d+|index_level_\d+|unnamed(_\d+)+|event_in_sequence",
 }
+# Columns of role `weight` that the experiments' formats store beside the event weight: sums,
+# counters, optional corrections and variations.
+_AUXILIARY_WEIGHT = re.compile(
+    r"sum_?(of_?)?weights?|scale_?factor_[a-z].*|n_(ps|lhe\w*)_?weight"
+    r"|(btag_weight_(csvv2|deep_csvb|cmva)|lheweight_.*|l1_pre_firing_weight_.*)"
+    r"|event_info_aux_dyn_(beam_spot_weight|pileup_weight_.*)"
+)
+
+
+def _to_snake_case(name: str) -> str:
+    words = re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=^MC)(?=[a-z])", "_", name).lower()
+    return "_".join(re.findall(r"[a-z\d]+", words))
+
+
+def is_auxiliary_weight(name: str, columns: Container[str] = ()) -> bool:
+    """Test whether a weight column is known not to be the event weight of a table with `columns`.
+
+    >>> is_auxiliary_weight("SumWeights"), is_auxiliary_weight("puWeight")
+    (True, False)
+    """
+    is_superseded = name == "Generator_weight" and "genWeight" in columns  # in NanoAOD
+    return is_superseded or bool(_AUXILIARY_WEIGHT.fullmatch(_to_snake_case(name)))
 
 
 def check_column_roles(column_roles: Mapping[str, str]) -> None:
@@ -47,11 +74,9 @@ def infer_role(name: str) -> str:
     >>> [infer_role(name) for name in ("genWeight", "isSignal", "runNumber", "pt_weighted")]
     ['weight', 'label', 'identifier', 'feature']
     """
-    words = re.findall(r"[a-z\d]+", re.sub(r"(?<=[a-z\d])(?=[A-Z])", "_", name).lower())
+    words = _to_snake_case(name)
     patterns = sorted(_NAME_PATTERNS.items(), key=lambda item: item[0] != "weight")
-    return next(
-        (role for role, pattern in patterns if re.fullmatch(pattern, "_".join(words))), "feature"
-    )
+    return next((role for role, pattern in patterns if re.fullmatch(pattern, words)), "feature")
 
 
 def find_explicit_role(name: str, column_roles: Mapping[str, str]) -> str | None:

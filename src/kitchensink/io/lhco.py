@@ -14,6 +14,7 @@ from kitchensink.io.tables import LHCO_PARTICLE_COLUMN_COUNT
 
 LABEL_NAMES = ("label", "signal", "is_signal", "issignal", "truth")
 JET_COLUMNS = [f"{name}j{jet}" for jet in (1, 2) for name in ("px", "py", "pz", "m")]
+ANY_MASS_NAME = re.compile(r"m|m_?(jj|ll|ee|mumu|inv|4l|yy|gg)|.*mass|mass_?jj", re.I)
 _TAU_NAME = re.compile(r"tau(\d)j([12])(?:_([512]))?")
 
 
@@ -29,17 +30,27 @@ def find_label_column(columns: Sequence[str]) -> str | None:
 
 
 def count_particle_columns(columns: Sequence[str]) -> int:
-    """Count the leading columns that contain (pT, eta, phi) triplets, under any names."""
+    """Count the leading columns that contain (pT, eta, phi) triplets.
+
+    Their names are numbers, or at least 2100 names that repeat in threes but for their digits.
+    A table that has a mass has no particles.
+
+    >>> triplets = [f"{name}_{index}" for index in range(700) for name in ("pt", "eta", "phi")]
+    >>> count_particle_columns(triplets), count_particle_columns([*triplets, "m_jj"])
+    (2100, 0)
+    """
     names = [name.lower() for name in columns if name.lower() not in LABEL_NAMES]
-    if "mjj" in names:
-        return 0
     if "pxj1" in names:  # the extra QCD file has the jets' columns after the particles'
-        return (
-            LHCO_PARTICLE_COLUMN_COUNT if names.index("pxj1") >= LHCO_PARTICLE_COLUMN_COUNT else 0
-        )
-    if len(names) >= LHCO_PARTICLE_COLUMN_COUNT or all(name.isdigit() for name in names):
-        return len(names) // 3 * 3
-    return 0
+        has_particles = names.index("pxj1") >= LHCO_PARTICLE_COLUMN_COUNT and "mjj" not in names
+        count = LHCO_PARTICLE_COLUMN_COUNT * has_particles
+    elif any(map(ANY_MASS_NAME.fullmatch, names)):
+        return 0
+    elif len(names) >= LHCO_PARTICLE_COLUMN_COUNT or all(name.isdigit() for name in names):
+        count = len(names) // 3 * 3
+    else:
+        return 0
+    stems = [re.sub(r"\d+", "", name) for name in names[:count]]
+    return count if stems[3:] == stems[:-3] else 0
 
 
 def to_events(frame: pd.DataFrame) -> ParticleEvents:

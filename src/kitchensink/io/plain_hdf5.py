@@ -44,46 +44,93 @@ def is_pandas_table(path: PathLike, key: str | None) -> bool:
         return bool(file.visititems(lambda _, node: "pandas_type" in node.attrs or None))
 
 
-def _find_counter(group: h5py.Group) -> h5py.Dataset | None:
-    """Find the dataset that has the number of objects in each event, if the group is jagged."""
-    name = group.name.rpartition("/")[2]
+def _list_datasets(group: h5py.Group) -> dict[str, h5py.Dataset]:
+    return {name: n for name, n in group.items() if isinstance(n, h5py.Dataset) and n.shape}
+
+
+def _summarize_counts(counter: h5py.Dataset) -> tuple[int, bool]:
+    """Return the sum of the counts, and whether they are all equal."""
+    total, is_constant = 0, True
+    for start in range(0, len(counter), _COUNTER_CHUNK_ROWS):
+        counts = counter[start : start + _COUNTER_CHUNK_ROWS]
+        total, is_constant = total + int(counts.sum()), is_constant and (counts == counter[0]).all()
+    return total, bool(is_constant)
+
+
+def find_counter(group: h5py.Group, path: PathLike) -> h5py.Dataset | None:
+    """Find the dataset that has the number of objects in each event, if the group is jagged.
+
+    Its name does not suffice: its sum must be the length of another dataset.
+    """
     if "counter" in group.attrs:
         return group.file.get(decode_text(np.atleast_1d(group.attrs["counter"]))[0])
-    nodes = (group.get(counter) for counter in (f"n{name}", f"n_{name}", "counts"))
-    return next((n for n in nodes if isinstance(n, h5py.Dataset) and n.dtype.kind in "iu"), None)
+    name, datasets = group.name.rpartition("/")[2], _list_datasets(group)
+    for counter in map(datasets.get, (f"n{name}", f"n_{name}", "counts")):
+        if counter is None or counter.dtype.kind not in "iu" or counter.ndim > 1:
+            continue
+        total, is_constant = _summarize_counts(counter)
+        is_unnamed = not name and total == len(counter)  # no collection to name the columns after
+        if is_unnamed or not any(len(n) == total for n in datasets.values() if n != counter):
+            continue
+        if total == len(counter) and not is_constant:
+            raise InputError(
+                f"{path}: {counter.name} has {total} entries whose sum is {total} too, so the "
+                "datasets beside it can have one value per event or one per object. Rename it, or "
+                "name it in the group's attribute `counter`."
+            )
+        return counter
+    return None
 
 
-def _has_count(counter: h5py.Dataset, count: int) -> bool:
-    return all(
-        (counter[start : start + _COUNTER_CHUNK_ROWS] == count).all()
-        for start in range(0, len(counter), _COUNTER_CHUNK_ROWS)
-    )
+def list_jagged_groups(path: PathLike) -> list[str]:
+    """List the groups whose number of objects varies from event to event."""
+    with h5py.File(path, "r") as file:
+        names: list[str] = []
+        file.visit(names.append)
+        groups = {name: file[name] for name in names if isinstance(file[name], h5py.Group)}
+        return [name for name, group in groups.items() if _is_jagged(group, path)]
+
+
+def is_jagged_group(path: PathLike, key: str) -> bool:
+    with h5py.File(path, "r") as file:
+        node = file.get(key)
+        return isinstance(node, h5py.Group) and node.name != "/" and _is_jagged(node, path)
+
+
+def _is_jagged(group: h5py.Group, path: PathLike) -> bool:
+    counter = find_counter(group, path)
+    return counter is not None and not _summarize_counts(counter)[1]
 
 
 def _collect_objects(
     group: h5py.Group, counter: h5py.Dataset, prefix: str
 ) -> dict[str, StoredArray]:
-    """Make a column of each object's fields if the count is constant, or else of the count."""
-    fields = {
-        name: node
-        for name, node in group.items()
-        if isinstance(node, h5py.Dataset) and node.shape and node != counter
-    }
-    if not (object_count := max(map(len, fields.values()), default=0)) or not len(counter):
+    """Make a column of each object's fields if the count is constant, or else of the count.
+
+    The datasets that have one value per event are columns too.
+    """
+    fields = {name: node for name, node in _list_datasets(group).items() if node != counter}
+    object_count, is_constant = _summarize_counts(counter)
+    if not any(map(len, fields.values())) or not len(counter):
         return {}
-    count, remainder = divmod(object_count, len(counter))
-    if remainder or not _has_count(counter, count):
-        return {counter.name.rpartition("/")[2]: counter}
+    event_columns: dict[str, StoredArray] = {
+        f"{prefix}_{name}" if prefix else name: dataset
+        for name, dataset in fields.items()
+        if len(dataset) == len(counter) != object_count
+    }
+    if not is_constant:
+        return {counter.name.rpartition("/")[2]: counter, **event_columns}
+    count = object_count // len(counter)
     return {
         f"{prefix}{index + 1 if count > 1 else ''}_{name}": _ObjectColumn(dataset, count, index)
         for index in range(count)
         for name, dataset in fields.items()
         if len(dataset) == object_count
-    }
+    } | event_columns
 
 
 def _collect_arrays(group: h5py.Group, prefix: str, path: PathLike) -> dict[str, StoredArray]:
-    if (counter := _find_counter(group)) is not None:
+    if (counter := find_counter(group, path)) is not None:
         return _collect_objects(group, counter, prefix or group.name.rpartition("/")[2])
     arrays: dict[str, StoredArray] = {}
     subtables = {}

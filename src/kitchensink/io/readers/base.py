@@ -5,7 +5,7 @@ Finding a file's reader imports all reader modules, so they import their librari
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from kitchensink.errors import InputError
 from kitchensink.events.particles import ParticleEvents
+from kitchensink.io.read_errors import translate_read_errors
 from kitchensink.io.tables import Frames, check_distinct_columns, normalize_column_names
 
 if TYPE_CHECKING:
@@ -135,20 +136,21 @@ class TableReader(Reader):
         """
         return sum(len(frame) for frame in self.iter_all_frames(_COUNTING_CHUNK_ROWS))
 
-    @contextmanager
-    def _translate_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError:
-            raise
-        except Exception as error:  # the libraries' exceptions share no base class
-            cause = (str(error).strip() or type(error).__name__).splitlines()[-1]
-            raise InputError(
-                f"{self.path}: cannot be read as {self.name} ({cause}). {self.remedy}"
-            ) from error
+    def list_collections(self) -> list[str]:
+        """List the values of `key` that select the two leading objects of a collection.
+
+        Returns
+        -------
+        list of str
+            By default none.
+        """
+        return []
+
+    def _translate_errors(self) -> AbstractContextManager[None]:
+        return translate_read_errors(self.path, self.name, self.remedy)
 
     def count_rows(self) -> int:
-        """Call `read_row_count`, and convert any error to an InputError that names the file.
+        """Call `read_row_count`, and convert a decoding error to an InputError that names the file.
 
         Returns
         -------
@@ -159,7 +161,7 @@ class TableReader(Reader):
             return self.read_row_count()
 
     def iter_frames(self, start: int, stop: int, size: int) -> Frames:
-        """Call `read_frames`, and convert any error to an InputError that names the file.
+        """Call `read_frames`, and convert a decoding error to an InputError that names the file.
 
         Parameters
         ----------

@@ -1,40 +1,65 @@
 """Parquet files."""
 
-import os
+from contextlib import AbstractContextManager
 from pathlib import Path
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from kitchensink.io.readers import READERS
-from kitchensink.io.readers.base import TableReader
-from kitchensink.io.tables import Frames, slice_frames
+from kitchensink.io.readers.base import Reader, TableReader
+from kitchensink.io.readers.pairs import PairReader
+from kitchensink.io.tables import Frames
+
+if TYPE_CHECKING:
+    from kitchensink.io.root_trees import Tree
 
 
 @READERS.register
 class ParquetReader(TableReader):
+    """The columns that have a fixed size per event."""
+
     name = "Parquet"
 
     @classmethod
     def matches_file(cls, path: Path, head: bytes) -> bool:
         return head.startswith(b"PAR1")
 
-    def read_row_count(self) -> int:
-        import pyarrow.parquet as pq
+    def select_reader(self) -> Reader:
+        from kitchensink.io.parquet_files import list_leaves, open_parquet_file
 
-        with Path(self.path).open("rb") as stream:
-            return pq.read_metadata(stream).num_rows
+        if not self.key:
+            return self
+        with self._translate_errors(), open_parquet_file(self.path) as file:
+            leaves = list_leaves(file.schema_arrow)
+        has_collection = any(leaf.is_jagged for leaf in leaves.values())
+        return ParquetPairReader(self.path, self.key) if has_collection else self
+
+    def list_collections(self) -> list[str]:
+        from kitchensink.io.parquet_trees import open_parquet_tree
+        from kitchensink.io.root_tables import list_collections
+
+        with self._translate_errors(), open_parquet_tree(self.path) as tree:
+            return list_collections(tree)
+
+    def read_row_count(self) -> int:
+        from kitchensink.io.parquet_files import open_parquet_file
+
+        with open_parquet_file(self.path) as file:
+            return file.metadata.num_rows
 
     def read_frames(self, start: int, stop: int, size: int) -> Frames:
-        import pyarrow as pa
-        import pyarrow.parquet as pq
+        from kitchensink.io.parquet_files import iter_parquet_frames
 
-        # A Python file object would cost a copy of each page.
-        with pa.OSFile(os.fsencode(Path(self.path).absolute())) as stream:
-            file = pq.ParquetFile(stream, pre_buffer=False)  # True would load all row groups
-            group_sizes = [file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)]
-            first_group = int(np.searchsorted(np.cumsum(group_sizes), start, side="right"))
-            batches = file.iter_batches(
-                size, range(first_group, len(group_sizes)), use_threads=False
-            )
-            frames = (batch.to_pandas(use_threads=False) for batch in batches)
-            yield from slice_frames(frames, sum(group_sizes[:first_group]), start, stop)
+        return iter_parquet_frames(self.path, start, stop, size)
+
+
+@READERS.register
+class ParquetPairReader(PairReader):
+    name = "ParquetPairs"
+
+    def open_tree(self) -> AbstractContextManager[Tree]:
+        from kitchensink.io.parquet_trees import open_parquet_tree
+
+        return open_parquet_tree(self.path)
+
+    def _find_collection(self, tree: Tree) -> str:
+        return str(self.key)

@@ -1,10 +1,12 @@
 """ROOT files. Their trees' columns select among this module's readers and the specific ones."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kitchensink.io.readers import READERS
 from kitchensink.io.readers.base import Reader, TableReader
+from kitchensink.io.readers.pairs import PairReader
 from kitchensink.io.tables import Frames
 
 if TYPE_CHECKING:
@@ -13,7 +15,9 @@ if TYPE_CHECKING:
 
 def _get_key_collection(tree: Tree, key: str | None) -> str | None:
     """Return "Muon" for the key "Events/Muon" of the tree "Events"."""
-    return (key or "").strip("/").partition(";")[0].removeprefix(tree.name).lstrip("/") or None
+    from kitchensink.io.root_trees import split_key
+
+    return split_key(key)[0].removeprefix(tree.name).lstrip("/") or None
 
 
 @READERS.register
@@ -48,6 +52,13 @@ class RootReader(TableReader):
         with open_tree(self.path, self.key) as tree:
             return tree.entry_count
 
+    def list_collections(self) -> list[str]:
+        from kitchensink.io.root_tables import list_collections
+        from kitchensink.io.root_trees import open_tree
+
+        with open_tree(self.path, self.key) as tree:
+            return [f"{tree.name}/{name}" for name in list_collections(tree)]
+
     def read_frames(self, start: int, stop: int, size: int) -> Frames:
         from kitchensink.io.root_tables import iter_scalar_frames
         from kitchensink.io.root_trees import open_tree
@@ -68,10 +79,13 @@ class RootLayoutReader(Reader):
 
 
 @READERS.register
-class RootPairReader(RootLayoutReader, TableReader):
-    """The two leading objects of one collection, in the events that have two."""
-
+class RootPairReader(RootLayoutReader, PairReader):
     name = "ROOTPairs"
+
+    def open_tree(self) -> AbstractContextManager[Tree]:
+        from kitchensink.io.root_trees import open_tree
+
+        return open_tree(self.path, self.key)
 
     def _find_collection(self, tree: Tree) -> str:
         from kitchensink.io.root_tables import find_only_collection
@@ -79,26 +93,7 @@ class RootPairReader(RootLayoutReader, TableReader):
         return _get_key_collection(tree, self.key) or find_only_collection(tree) or ""
 
     def open_table(self) -> TableReader:
-        from kitchensink.io.root_trees import open_tree
-
-        with open_tree(self.path, self.key) as tree:
-            has_scalars = tree.list_columns(jagged=False) and not _get_key_collection(
-                tree, self.key
-            )
-        return super().open_table() if has_scalars else self
-
-    def read_row_count(self) -> int:
-        from kitchensink.io.root_tables import count_pairs, list_fields
-        from kitchensink.io.root_trees import open_tree
-
-        with open_tree(self.path, self.key) as tree:
-            collection = self._find_collection(tree)
-            return count_pairs(tree, f"{collection}_{list_fields(tree, collection, self.path)[0]}")
-
-    def read_frames(self, start: int, stop: int, size: int) -> Frames:
-        from kitchensink.io.root_tables import iter_pair_frames
-        from kitchensink.io.root_trees import open_tree
-
-        with open_tree(self.path, self.key) as tree:
-            collection = self._find_collection(tree)
-            yield from iter_pair_frames(tree, collection, self.path, start, stop, size)
+        with self.open_tree() as tree:
+            if _get_key_collection(tree, self.key) or not tree.list_columns(jagged=False):
+                return self
+        return super().open_table()
