@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from kitchensink.errors import InputError
-from kitchensink.io import read_table, text_tables
+from kitchensink.io import read_table, text_files
 from kitchensink.io.readers import open_reader
 from tests.features.helpers import read_features
 from tests.helpers.events import generate_table
@@ -25,6 +25,8 @@ CSV_EDITS = {
     "aligned": lambda text: text.replace(",", "   "),
     "savetxt": lambda text: "# " + text.replace(",", " "),
     "title": lambda text: "Dijets, run 2\n\n" + text,
+    "numeric title": lambda text: "2018\n" + text,
+    "title and padding": lambda text: "Run 2 of 2018\n" + text.replace(",", ", "),
     "sep line": lambda text: "sep=|\n" + text.replace(",", "|"),
     "unicode minus": lambda text: text.replace("-", "\u2212"),
     "accounting": lambda text: re.sub(r"-([\d.]+)", r"(\1)", text),
@@ -84,9 +86,55 @@ def test_shards_skip_rows_without_parsing_them(tmp_path, monkeypatch):
     lines[100] += "\n\n,,\n# a comment\nn,half,note"
     lines[300] = '300,150,"two\n1 lines"'
     (path := tmp_path / "table.csv").write_text("\n".join(["n,half,note", *lines, ""]))
-    monkeypatch.setattr(text_tables, "_BLOCK_CHARACTERS", 200)
+    monkeypatch.setattr(text_files, "_BLOCK_CHARACTERS", 200)
     parser = Mock(wraps=pd.read_csv)
     monkeypatch.setattr(pd, "read_csv", parser)
     shard = pd.concat(open_reader(path).iter_frames(990, 2000, 7))
     assert shard.n.tolist() == shard.index.tolist() == list(range(990, 1000))
     assert parser.call_count <= 6  # of about 60 blocks
+
+
+def write_late_row(path, header, early_row, late_row, encoding="utf-8"):
+    """Write `late_row` after more than 64 kB of other rows."""
+    path.write_bytes("\n".join([header, *[early_row] * 20_000, late_row, ""]).encode(encoding))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("early_row", "late_row", "expected"),
+    [
+        ("1;2", "1,234;0,5", [1.234, 0.5]),
+        ("1;2", "1,234;0.5", [1234, 0.5]),
+        ("1.500;2", "1,25;3", [1.25, 3]),
+        ("1;2", "(1,25);1 234,5", [-1.25, 1234.5]),
+        ("1,2", '"1,25",3', [1.25, 3]),
+        ("1 2", "1,25   3", [1.25, 3]),
+    ],
+)
+def test_any_row_can_settle_the_decimal_mark(tmp_path, monkeypatch, early_row, late_row, expected):
+    monkeypatch.setattr(text_files, "_BLOCK_CHARACTERS", 30_000)
+    path = write_late_row(tmp_path / "a.csv", f"x{early_row[-2]}y", early_row, late_row)
+    table = read_table(path)
+    assert table.iloc[-1].tolist() == expected
+    first_shard = pd.concat(open_reader(path).iter_frames(0, 1, 1))
+    assert first_shard.x[0] == table.x[0] == (1500 if "." in early_row else 1)
+
+
+@pytest.mark.parametrize(
+    ("early_row", "late_row", "message"),
+    [
+        ("1;2", "1,234;3", "'1,234' can be a decimal mark or a thousands separator"),
+        ("987;2", "1.234;3", "'1.234' can be a decimal mark or a thousands separator"),
+        ("1;2,5", "1.5;3", r"both decimal commas \('2,5'\) and points \('1.5'\)"),
+        ("1;2", "3\t4", r"has the delimiter '\\t', and the first rows have ';'"),
+    ],
+)
+def test_a_late_ambiguity_is_named(tmp_path, early_row, late_row, message):
+    with pytest.raises(InputError, match=message):
+        read_table(write_late_row(tmp_path / "a.csv", "x;y", early_row, late_row))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_late_non_ascii_character_is_decoded(tmp_path, encoding):
+    path = write_late_row(tmp_path / "a.csv", "x,type", "1,e", "2,µ€", encoding)
+    assert read_table(path).type.iloc[-1] == "µ€"

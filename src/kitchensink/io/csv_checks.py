@@ -1,9 +1,8 @@
 """Checks for two defects of a CSV file's last row that still parse: truncation, and totals."""
 
-import os
 import re
+from collections import deque
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,38 +12,37 @@ from kitchensink.errors import InputError
 from kitchensink.io.compression import is_compressed
 from kitchensink.io.numeric import to_numbers
 from kitchensink.io.text_dialect import WHITESPACE, TextDialect
+from kitchensink.io.text_files import iter_blocks
 
-_TAIL_BYTES = 1 << 20
+_TAIL_CHARACTERS = 1 << 20
 _MIN_COMPARED_ROWS = 20
 _RARE_FRACTION = 0.01
 _NON_NUMERIC = 99  # more decimals than any number has, so text never counts as truncated
 _MIN_ROWS = {"sum": 4, "mean": 10}  # fewer rows could match by chance
 
 
-def _count_decimals(last_field: bytes) -> int:
-    last_field = last_field.strip().replace(b",", b".")
+def _count_decimals(last_field: str) -> int:
+    last_field = last_field.strip().replace(",", ".")
     return (
-        len(last_field.partition(b".")[2])
-        if re.fullmatch(rb"[\d.eE+-]*", last_field)
+        len(last_field.partition(".")[2])
+        if re.fullmatch(r"[\d.eE+-]*", last_field)
         else _NON_NUMERIC
     )
 
 
 def check_not_truncated(path: PathLike, dialect: TextDialect) -> None:
     """Raise InputError if the last line has no line break and is shorter than the other lines."""
-    if is_compressed(path) or dialect.encoding == "utf-16":  # a codec detects truncation itself
+    if is_compressed(path):  # a codec detects truncation itself
         return
-    with Path(path).open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
-        tail = file.read()
-    if tail.endswith((b"\n", b"\r")):
+    tail = "".join(deque(iter_blocks(path, dialect.skipped_line_count), maxlen=2))
+    if tail.endswith("\n"):
         return
-    lines = tail.splitlines()[max(dialect.skipped_line_count, 1) :]
-    if len(lines) < 2 or not (last_line := lines[-1].strip()) or last_line.startswith(b"#"):
+    lines = tail[-_TAIL_CHARACTERS:].split("\n")[len(tail) > _TAIL_CHARACTERS :]
+    if len(lines) < 2 or not (last_line := lines[-1].strip()) or last_line.startswith("#"):
         return
-    delimiter = None if dialect.delimiter == WHITESPACE else dialect.delimiter.encode()
+    delimiter = None if dialect.delimiter == WHITESPACE else dialect.delimiter
     *rows, last_row = (line.split(delimiter) for line in lines if line.strip())
-    rows = [row for row in rows if not row[0].startswith(b"#")] or [last_row]
+    rows = [row for row in rows if not row[0].startswith("#")] or [last_row]
     short_fraction = np.mean(
         [_count_decimals(row[-1]) <= _count_decimals(last_row[-1]) for row in rows]
     )
@@ -52,7 +50,7 @@ def check_not_truncated(path: PathLike, dialect: TextDialect) -> None:
     if len(last_row) < min(map(len, rows)) or has_few_decimals:
         raise InputError(
             f"{path}: looks truncated, since its last row is shorter than the others and has no "
-            f"line break (it ends with '{last_line[-40:].decode(errors='replace')}'). Copy "
+            f"line break (it ends with '{last_line[-40:]}'). Copy "
             "the file again, or end it with a line break if it is complete."
         )
 

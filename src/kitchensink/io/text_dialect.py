@@ -1,39 +1,31 @@
-"""Detection of a text table's encoding, delimiter, decimal mark and header."""
+"""The delimiter, the header and the decimal mark of a text table."""
 
-import codecs
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TextIO
 
 from kitchensink._utils.atomic import PathLike
 from kitchensink.errors import InputError
-from kitchensink.io.compression import open_decompressed
+from kitchensink.io.decimal_marks import settle_decimal_mark
+from kitchensink.io.text_files import open_text
 
 WHITESPACE = " "  # as a delimiter: any run of spaces and tabs
-UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _DELIMITERS = ("\t", ";", "|", ",", WHITESPACE)
-_SAMPLE_BYTES = 1 << 16
-_SAMPLE_LINES = 100
-_MAX_SAMPLE_CHARACTERS = 1 << 19
+_HEAD_LINES = 100
+_MAX_HEAD_CHARACTERS = 1 << 19
 _NUMBER = re.compile(
     r"[-+(\u2212]?(\d([\d.,'\u00a0\u202f\uff0e]*\d)?\.?|[.,]\d+)([ed][-+\u2212]?\d+)?[-)]?"
     r"|[-+]?inf",
     re.I,
 )
 _MISSING = re.compile(r"|nan|na|n/a|null|none|#n/a", re.I)
-_DECIMAL_COMMA = re.compile(r"[-+\u2212]?[\d.'\u00a0\u202f]*,\d+([eE][-+]?\d+)?")
-_DECIMAL_POINT = re.compile(r"[-+\u2212]?[\d,]*\.\d+([eE][-+]?\d+)?")
-_GROUPED_INTEGER = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
 type _Row = list[str]
 
 
 @dataclass(frozen=True)
 class TextDialect:
-    encoding: str
     delimiter: str
     decimal: str
     names: list[str] | None  # None if the table has no header
@@ -42,32 +34,16 @@ class TextDialect:
     skipped_line_count: int  # titles, comments and the header
 
 
-def open_text(path: PathLike, encoding: str) -> TextIO:
-    return io.TextIOWrapper(open_decompressed(path), encoding, errors="replace")
-
-
-def _detect_encoding(path: PathLike) -> str:
-    with open_decompressed(path) as file:
-        sample = file.read(_SAMPLE_BYTES)
-    if sample.startswith(UTF16_MARKS):
-        return "utf-16"
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(sample)
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8-sig"
-
-
-def _read_sample(path: PathLike, encoding: str) -> list[str]:
-    """Read the first lines. Comments do not count towards the sample's limits."""
+def _read_head(path: PathLike) -> list[str]:
+    """Read the lines up to the header and the first rows. Comments do not count as rows."""
     lines, line_count, character_count = [], 0, 0
-    with open_text(path, encoding) as file:
+    with open_text(path) as file:
         for line in file:
             lines.append(line.rstrip("\n"))
             if line.strip() and not _is_comment(line):
                 line_count, character_count = line_count + 1, character_count + len(line)
-            if line_count >= _SAMPLE_LINES or (
-                character_count > _MAX_SAMPLE_CHARACTERS and line_count > 5
+            if line_count >= _HEAD_LINES or (
+                character_count > _MAX_HEAD_CHARACTERS and line_count > 5
             ):
                 break
     return lines
@@ -100,6 +76,8 @@ def _detect_delimiter(lines: Sequence[str]) -> str:
         if (width := _find_modal_width(rows)) < 2:
             return 0, 0
         rows = [row for row in rows if len(row) == width]
+        if delimiter == WHITESPACE and re.search(r"[\d\"][,;|]$", rows[-1][0]):
+            return 0, 0  # the spaces only pad another delimiter
         fields = [field for row in rows[-5:] for field in row if field]
         return len(rows), sum(bool(_NUMBER.fullmatch(field)) for field in fields) / len(fields)
 
@@ -111,24 +89,19 @@ def _detect_delimiter(lines: Sequence[str]) -> str:
     return best if compute_score(best)[0] else ","
 
 
-def _detect_decimal_mark(rows: Sequence[_Row], delimiter: str, path: PathLike) -> str:
-    comma_fields = [f for row in rows for f in row if "," in f and _DECIMAL_COMMA.fullmatch(f)]
-    if not comma_fields:
-        return "."
-    point_fields = [f for row in rows for f in row if _DECIMAL_POINT.fullmatch(f)]
-    is_comma, is_point = (
-        not all(map(_GROUPED_INTEGER.fullmatch, fields)) for fields in (comma_fields, point_fields)
-    )
-    if is_comma == is_point and not (is_comma and delimiter == ","):
-        cause = (
-            f"has both decimal commas ('{comma_fields[0]}') and points ('{point_fields[0]}')"
-            if is_comma
-            else f"the comma in '{comma_fields[0]}' can be a decimal mark or a thousands separator"
-        )
-        raise InputError(
-            f"{path}: {cause}. Save all numbers with a decimal point and no thousands separator."
-        )
-    return "." if is_point else ","
+def check_delimiter(block: str, dialect: TextDialect, path: PathLike) -> None:
+    """Raise InputError if a row of numbers has its columns only with another delimiter."""
+    own = " \t" if dialect.delimiter == WHITESPACE else dialect.delimiter
+    for line in block.split("\n"):
+        if line.count(dialect.delimiter) == dialect.column_count - 1:
+            continue
+        for delimiter in [other for other in _DELIMITERS if other in line and other not in own]:
+            row = _split_line(line, delimiter)
+            if len(row) == dialect.column_count and all(map(_NUMBER.fullmatch, row)):
+                raise InputError(
+                    f"{path}: the row {line[:40]!r} has the delimiter {delimiter!r}, and the first "
+                    f"rows have {dialect.delimiter!r}. Use one delimiter in the whole file."
+                )
 
 
 def _count_preamble_lines(lines: Sequence[str], rows: Sequence[_Row], width: int) -> int:
@@ -143,11 +116,21 @@ def _count_preamble_lines(lines: Sequence[str], rows: Sequence[_Row], width: int
     for line_index, (line, row) in enumerate(zip(lines, rows, strict=True)):
         fields = [row[index] for index in numeric_columns if index < len(row)]
         fields = [field for field in fields if not _MISSING.fullmatch(field)]
-        if fields and all(map(_NUMBER.fullmatch, fields)) and not _is_comment(line):
+        next_row = next(filter(None, rows[line_index + 1 :]), [])
+        is_title = len(row) < width == len(next_row) and not any(map(_NUMBER.fullmatch, next_row))
+        if fields and all(map(_NUMBER.fullmatch, fields)) and not (_is_comment(line) or is_title):
             names = row[1:] if row[0] == "" else row  # pandas' default header is 0, 1, 2, ...
             is_header = len(names) > 2 and names == [str(index) for index in range(len(names))]
             return line_index + is_header
     return len(lines)
+
+
+def _create_width_error(path: PathLike, line_index: int, name_count: int, width: int) -> InputError:
+    return InputError(
+        f"{path}: line {line_index + 1} has {name_count} names, and the rows below it have {width} "
+        "values. Give one value for each column, with a decimal point and no thousands separator, "
+        "and start a title with #."
+    )
 
 
 def _find_header(
@@ -178,11 +161,7 @@ def _find_header(
         index = max(rows)
         if len(rows[index]) > width and delimiter != WHITESPACE:  # the last columns are empty
             return index, rows[index]
-        raise InputError(
-            f"{path}: line {index + 1} has {len(rows[index])} names, and the rows below it have "
-            f"{width} values. Give one value for each column, without thousands separators, and "
-            "start a title with #."
-        )
+        raise _create_width_error(path, index, len(rows[index]), width)
     index = max(candidates, key=lambda index: sum(map(bool, candidates[index])))
     for later_index, row in rows.items():
         if later_index > index and not any(
@@ -198,27 +177,38 @@ def _find_header(
     return index, candidates[index]
 
 
+def _find_columns(
+    lines: Sequence[str], delimiter: str, path: PathLike
+) -> tuple[_Row | None, int, int]:
+    """Return the column names or None, the column count, and the index of the first data line."""
+    rows = [[] if _is_comment(line) else _split_line(line, delimiter) for line in lines]
+    width = _find_modal_width(rows)
+    preamble_length = _count_preamble_lines(lines, rows, width) if width else len(lines)
+    if preamble_length == len(lines):  # no numeric row: the first line is the header
+        index = next(i for i, line in enumerate(lines) if line.strip() and not _is_comment(line))
+        return rows[index], len(rows[index]), index + 1
+    header = _find_header(lines[:preamble_length], lines[preamble_length], delimiter, width, path)
+    if header is None:
+        return None, width, preamble_length
+    index, names = header
+    if len(names) < width and any(any(row[len(names) :]) for row in rows[preamble_length:]):
+        raise _create_width_error(path, index, len(names), width)
+    return names + [""] * (width - len(names)), max(width, len(names)), index + 1
+
+
 def detect_dialect(path: PathLike) -> TextDialect:
-    """Detect the dialect from the first lines, and raise InputError if it is ambiguous."""
-    encoding = _detect_encoding(path)
-    lines = _read_sample(path, encoding)
-    delimiter = None
+    """Find the dialect, and raise InputError if it is ambiguous.
+
+    The header and the rows below it give the delimiter, which the parser then requires of every
+    row. All rows give the decimal mark.
+    """
+    lines, delimiter = _read_head(path), None
     if lines and (match := re.fullmatch(r'"?sep=(.)"?[,;\t]*', lines[0], re.I)):  # Excel's hint
         delimiter, lines[0] = match[1], ""
     if not (content := [line for line in lines if line.strip() and not _is_comment(line)]):
         raise InputError(f"{path}: has no rows, only comments or blank lines.")
     delimiter = delimiter or _detect_delimiter(content)
-    rows = [[] if _is_comment(line) else _split_line(line, delimiter) for line in lines]
-    if width := _find_modal_width(rows):
-        preamble_length = _count_preamble_lines(lines, rows, width)
-    if not width or preamble_length == len(lines):  # no numeric row: the first line is the header
-        index = lines.index(content[0])
-        names = rows[index]
-        return TextDialect(encoding, delimiter, ".", names, len(names), lines[index], index + 1)
-    decimal = _detect_decimal_mark(rows[preamble_length:], delimiter, path)
-    header = _find_header(lines[:preamble_length], lines[preamble_length], delimiter, width, path)
-    if header is None:
-        return TextDialect(encoding, delimiter, decimal, None, width, "", preamble_length)
-    index, names = header
-    names = names + [""] * (width - len(names))
-    return TextDialect(encoding, delimiter, decimal, names, len(names), lines[index], index + 1)
+    names, column_count, skipped_count = _find_columns(lines, delimiter, path)
+    decimal = settle_decimal_mark(path, skipped_count, delimiter)
+    header_line = lines[skipped_count - 1] if names else ""
+    return TextDialect(delimiter, decimal, names, column_count, header_line, skipped_count)

@@ -3,21 +3,16 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator
-from typing import TextIO
 
 import pandas as pd
 
 from kitchensink._utils.atomic import PathLike
 from kitchensink.errors import InputError
 from kitchensink.io.tables import Frames, create_column_names, split_frame
-from kitchensink.io.text_dialect import WHITESPACE, TextDialect, open_text
+from kitchensink.io.text_dialect import WHITESPACE, TextDialect, check_delimiter
+from kitchensink.io.text_files import iter_blocks, remove_comments
 
-_BLOCK_CHARACTERS = 1 << 22
-_MAX_QUOTED_LINES = 1000
 _LINE_WITHOUT_DIGITS = re.compile(r"\n[^\d\n]*\n")
-# Not "#N/A" or "#17" in a first column, which are values.
-_COMMENT = re.compile(r"^[ \t]*(?:#[ \t#].*|#[^,;\t|\n]*|```.*)$", re.MULTILINE)
 _ASCII_EQUIVALENTS = str.maketrans(
     {"\u00a0": " ", "\u202f": " ", "\u2212": "-"}
     | {chr(code + 0xFEE0): chr(code) for code in b"0123456789+-.,"}  # full-width forms
@@ -30,18 +25,6 @@ _NUMBER_REWRITES = {
 _LOCALIZED_NUMBER = (
     r"[-+]?(?:\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+)(?:[{decimal}]\d+)?(?:[eE][-+]?\d+)?"
 )
-
-
-def _iter_blocks(file: TextIO) -> Iterator[str]:
-    """Yield whole lines, without splitting a quoted field that has line breaks."""
-    while block := file.read(_BLOCK_CHARACTERS):
-        block += file.readline()
-        if '"' in block and block.count('"') % 2:
-            for _ in range(_MAX_QUOTED_LINES):
-                block += (line := file.readline())
-                if line.count('"') % 2:
-                    break
-        yield block
 
 
 def _count_plain_rows(block: str, dialect: TextDialect) -> int | None:
@@ -61,7 +44,7 @@ def _count_plain_rows(block: str, dialect: TextDialect) -> int | None:
 
 def _convert_localized_numbers(column: pd.Series, decimal: str) -> pd.Series:
     """Convert the numbers in a text column that spreadsheets or Fortran formatted."""
-    if not column.head(100).astype(str).str.match("\\s*[-+(\u2212]?[0-9.,]").any():
+    if not column.astype("str").str.match("\\s*[-+(\u2212]?[0-9.,\uff10-\uff19]").any():
         return column
     group = "." if decimal == "," else ","
     text = column.astype("str").str.translate(_ASCII_EQUIVALENTS).str.strip()
@@ -104,8 +87,7 @@ def _parse_block(block: str, dialect: TextDialect, path: PathLike) -> pd.DataFra
             f"{path}: has a NUL byte, as an interrupted write can leave. Remove it, or write the "
             "file again."
         )
-    if "#" in block or "`" in block:
-        block = _COMMENT.sub("", block)
+    block = remove_comments(block)
     try:
         frame = _call_parser(block, dialect)
         text_columns = frame.select_dtypes(exclude=["number", "bool"]).columns
@@ -115,6 +97,7 @@ def _parse_block(block: str, dialect: TextDialect, path: PathLike) -> pd.DataFra
             frame = _call_parser(re.sub(pattern, "", block, flags=re.MULTILINE), dialect)
             text_columns = frame.select_dtypes(exclude=["number", "bool"]).columns
     except (pd.errors.ParserWarning, pd.errors.ParserError) as error:
+        check_delimiter(block, dialect, path)
         cause = (
             "has a quotation mark that is never closed. Close or remove it"
             if "EOF inside string" in str(error)
@@ -122,6 +105,8 @@ def _parse_block(block: str, dialect: TextDialect, path: PathLike) -> pd.DataFra
             "each column, and quote text that contains the delimiter"
         )
         raise InputError(f"{path}: {cause}.") from error
+    if 0 in text_columns and frame.iloc[:, -1].hasnans:
+        check_delimiter(block, dialect, path)
     if frame[0].hasnans:
         frame = frame.dropna(how="all")
     for index in text_columns:
@@ -133,15 +118,12 @@ def _parse_block(block: str, dialect: TextDialect, path: PathLike) -> pd.DataFra
 def iter_text_frames(
     path: PathLike, dialect: TextDialect, start: int, stop: int, size: int
 ) -> Frames:
-    with open_text(path, dialect.encoding) as file:
-        for _ in range(dialect.skipped_line_count):
-            file.readline()
-        offset = 0
-        for block in _iter_blocks(file):
-            row_count = _count_plain_rows(block, dialect) if offset < start else None
-            if row_count is None or offset + row_count > start:
-                frame = _parse_block(block, dialect, path)
-                row_count = len(frame)
-                yield from split_frame(frame.iloc[max(start - offset, 0) : stop - offset], size)
-            if (offset := offset + row_count) >= stop:
-                return
+    offset = 0
+    for block in iter_blocks(path, dialect.skipped_line_count):
+        row_count = _count_plain_rows(block, dialect) if offset < start else None
+        if row_count is None or offset + row_count > start:
+            frame = _parse_block(block, dialect, path)
+            row_count = len(frame)
+            yield from split_frame(frame.iloc[max(start - offset, 0) : stop - offset], size)
+        if (offset := offset + row_count) >= stop:
+            return
