@@ -1,4 +1,4 @@
-"""Checks of a config file's YAML, and the source text of the values that YAML converts."""
+"""Reading a config file's YAML, with the source text of the values that YAML converts."""
 
 import re
 from collections.abc import Iterable
@@ -7,25 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from yaml.composer import Composer
+from yaml.constructor import SafeConstructor
 
 from kitchensink.errors import ConfigError
 
 MAX_FILE_BYTES = 10_000_000
 MAX_NODE_COUNT = 500_000  # keys and values, with each alias expanded
 MAX_DEPTH = 30
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _STRING_TAG, _NULL_TAG = "tag:yaml.org,2002:str", "tag:yaml.org,2002:null"
-_SPACE_CAUSE = "has a no-break or other Unicode space where YAML needs a plain space. Retype it."
-_SYMBOL_CAUSE = "has a value that starts with a symbol. Put it in quotes."
-_UNICODE_SPACE = r"[^\S\x00-\x7f]"
-# Common causes of a syntax error, each with a pattern for the line that has it.
-_SYNTAX_CAUSES = {
-    r"\s*(```|~~~)": "is a Markdown code fence. Remove the fence lines.",
-    r" *\t\s*[^\s#]": "is indented with a tab. YAML needs spaces.",
-    rf" *-?{_UNICODE_SPACE}|[^#:]*:{_UNICODE_SPACE}": _SPACE_CAUSE,
-    r"\s*[\w.]+(\uff1a|:[^\s/]|\s*=[^=])": "needs a colon and a space after its key.",
-    r"\s*(-|[\w.]+:) +([`!@%]|\|[^-+\s]|\*\W)": _SYMBOL_CAUSE,
-}
+# After a dash or a colon, such a space makes a list item or a key part of a string.
+_MISPLACED_SPACE = re.compile(r"(-|[\w.]+:)?[^\S\x00-\x7f]")
 
 
 @dataclass(frozen=True)
@@ -40,99 +32,113 @@ class TypedScalar:
 
 
 def read_yaml(path: Path) -> Any:
-    return yaml.load(path.read_bytes(), _LOADER)
-
-
-def _describe_syntax_error(path: Path, error: yaml.YAMLError) -> str:
-    """The parser can notice an error only on the line after its cause, so both are checked."""
-    lines = path.read_text(encoding="utf-8-sig").split("\n")
-    mark = getattr(error, "problem_mark", None)
-    if mark is None:
-        return f"{path}: cannot be read as YAML ({error}). Correct it."
-    indices = [i for i, line in enumerate(lines[: mark.line + 1]) if line.split("#")[0].strip()]
-    for index in reversed(indices[-2:]):
-        for pattern, cause in _SYNTAX_CAUSES.items():
-            if re.match(pattern, lines[index]):
-                return f"{path}, line {index + 1}: {cause}"
-    return (
-        f"{path}, line {mark.line + 1}, column {mark.column + 1}: cannot be read as YAML "
-        f"({getattr(error, 'problem', error)}). Check the indentation, the brackets and the quotes."
-    )
-
-
-def _check_scalar(event: yaml.ScalarEvent, location: str) -> None:
-    """Refuse text that is valid YAML, but not with the meaning that it appears to have."""
-    if event.tag and event.tag.startswith("!"):  # `! flag` would be read as `flag`
-        raise ConfigError(f"{location}: YAML reads a leading ! as a tag. Put the value in quotes.")
-    if not event.style and re.match(rf"-?{_UNICODE_SPACE}|[\w.]+:{_UNICODE_SPACE}", event.value):
-        raise ConfigError(f"{location}: {_SPACE_CAUSE}")
-
-
-def _check_size(path: Path) -> None:
-    """Count from the parser's events, so that no alias is expanded and nothing recurses."""
-    node_count = 0
-    anchor_sizes: dict[str | None, int] = {}
-    open_collections: list[tuple[str | None, int]] = []
-    for event in yaml.parse(path.read_bytes(), _LOADER):
-        location = f"{path}, line {event.start_mark.line + 1}"
-        if isinstance(event, yaml.CollectionStartEvent):
-            open_collections.append((event.anchor, node_count))
-            node_count += 1
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start_count = open_collections.pop()
-            anchor_sizes[anchor] = node_count - start_count
-        elif isinstance(event, yaml.AliasEvent):
-            if event.anchor in dict(open_collections):
-                raise ConfigError(
-                    f"{location}: the alias *{event.anchor} refers to a section that contains it, "
-                    f"and the nesting limit is {MAX_DEPTH} levels. Remove the alias."
-                )
-            node_count += anchor_sizes.get(event.anchor, 1)
-        elif isinstance(event, yaml.ScalarEvent):
-            _check_scalar(event, location)
-            node_count += 1
-        if len(open_collections) > MAX_DEPTH:
-            raise ConfigError(f"{location}: exceeds the nesting limit of {MAX_DEPTH} levels.")
-        if node_count > MAX_NODE_COUNT:
-            raise ConfigError(
-                f"{location}: with its aliases expanded, the config exceeds the limit of "
-                f"{MAX_NODE_COUNT} keys and values. Remove nested aliases, or use globs for files."
-            )
-
-
-def _check_unique_keys(path: Path, root: yaml.Node) -> None:
-    """YAML keeps only the last of two equal keys, which would silently drop a sample."""
-    pending = [root]
-    while pending:
-        if isinstance(node := pending.pop(), yaml.SequenceNode):
-            pending.extend(node.value)
-        elif isinstance(node, yaml.MappingNode):
-            key_texts: dict[object, str] = {}
-            for key, value in node.value:
-                location = f"{path}, line {key.start_mark.line + 1}"
-                if not isinstance(key, yaml.ScalarNode):
-                    raise ConfigError(f"{location}: a key must be a name, not a list or section.")
-                parsed = _construct_scalar(key)
-                if key.value in key_texts.values():
-                    raise ConfigError(
-                        f"{location}: the key {key.value} appears twice in one section. Merge "
-                        "the two, or rename one."
-                    )
-                if parsed in key_texts:
-                    raise ConfigError(
-                        f"{location}: YAML reads the keys {key_texts[parsed]} and {key.value} as "
-                        "the same value. Put them in quotes."
-                    )
-                key_texts[parsed] = key.value
-                pending.append(value)
+    return yaml.load(path.read_bytes(), yaml.CSafeLoader)
 
 
 def _construct_scalar(node: yaml.ScalarNode) -> object:
-    is_merge_key = node.value == "<<"
-    return node.value if is_merge_key else yaml.constructor.SafeConstructor().construct_object(node)
+    return node.value if node.value == "<<" else SafeConstructor().construct_object(node)
 
 
-def check_config_file(path: Path) -> yaml.Node | None:
+def _create_error(mark: yaml.Mark, problem: str) -> ConfigError:
+    return ConfigError(f"line {mark.line + 1}: {problem}")
+
+
+class _ConfigComposer(Composer, yaml.CSafeLoader):
+    """Refuses repeated keys, values that YAML would silently alter, and excessive size."""
+
+    def __init__(self, text: str) -> None:
+        yaml.CSafeLoader.__init__(self, text)
+        Composer.__init__(self)
+        self._depth = self._node_count = 0
+        self._sizes: dict[yaml.Node | None, int] = {}  # of the complete nodes
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
+        event, start_count = self.peek_event(), self._node_count
+        if self._depth > MAX_DEPTH:
+            raise _create_error(
+                event.start_mark, f"exceeds the nesting limit of {MAX_DEPTH} levels."
+            )
+        if isinstance(event, yaml.ScalarEvent):
+            self._check_scalar(event)
+        self._depth += 1
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        if not isinstance(event, yaml.AliasEvent):
+            self._sizes[node] = self._node_count - start_count + 1
+            if isinstance(node, yaml.MappingNode):
+                self._check_keys(node)
+        elif node not in self._sizes:
+            raise _create_error(
+                event.start_mark,
+                f"the alias *{event.anchor} refers to a section that contains it, and the nesting "
+                f"limit is {MAX_DEPTH} levels. Remove the alias.",
+            )
+        self._node_count = start_count + self._sizes[node]
+        if self._node_count > MAX_NODE_COUNT:
+            raise _create_error(
+                event.start_mark,
+                f"with its aliases expanded, the config exceeds the limit of {MAX_NODE_COUNT} keys "
+                "and values. Remove nested aliases, or use globs for files.",
+            )
+        return node
+
+    @staticmethod
+    def _check_scalar(event: Any) -> None:
+        if event.tag and event.tag.startswith("!"):  # `! flag` would be read as `flag`
+            raise _create_error(
+                event.start_mark, "YAML reads a leading ! as a tag. Put the value in quotes."
+            )
+        if not event.style and _MISPLACED_SPACE.match(event.value):
+            raise _create_error(
+                event.start_mark,
+                "has a no-break or other Unicode space where YAML needs a plain space. Retype it.",
+            )
+
+    @staticmethod
+    def _check_keys(node: yaml.MappingNode) -> None:
+        """YAML keeps only the last of two equal keys, which would silently drop a sample."""
+        seen: dict[object, str] = {}  # by both the text and the value of each key
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _create_error(key.start_mark, "a key must be a name, not a list or section.")
+            value = _construct_scalar(key)
+            if key.value in seen:
+                raise _create_error(
+                    key.start_mark,
+                    f"the key {key.value} appears twice in one section. Merge the two, or rename "
+                    "one.",
+                )
+            if value in seen:
+                raise _create_error(
+                    key.start_mark,
+                    f"YAML reads the keys {seen[value]} and {key.value} as the same value. Put "
+                    "them in quotes.",
+                )
+            seen[value] = seen[key.value] = key.value
+
+
+def _format_syntax_error(error: yaml.YAMLError, text: str) -> str:
+    """Quote the parser's message, and the lines that it marks with their invisible characters."""
+    if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
+        return f"cannot be read as YAML ({str(error).splitlines()[0]}). Correct it."
+    lines, mark = [*text.split("\n"), ""], error.problem_mark
+    first_index = max(mark.line - 1, 0)  # the parser can notice an error one line late
+    excerpt = [
+        f"  {i + 1}: {lines[i][:100]!r}"
+        for i in range(first_index, mark.line + 1)
+        if i < len(lines)
+    ]
+    return "\n".join(
+        [
+            f"line {mark.line + 1}, column {mark.column + 1}: cannot be read as YAML "
+            f"({error.problem}). Indent with plain spaces, write `key: value` with a space, and "
+            "quote a value that starts with a symbol.",
+            *excerpt,
+        ]
+    )
+
+
+def check_config_file(path: Path) -> yaml.Node:
     """Refuse invalid YAML, a repeated key or a file past the limits, and return its root node."""
     try:
         if (size := path.stat().st_size) > MAX_FILE_BYTES:
@@ -140,10 +146,7 @@ def check_config_file(path: Path) -> yaml.Node | None:
                 f"{path}: has {size} bytes, and the limit for a config is {MAX_FILE_BYTES}. Check "
                 "that it is the config, and use globs for long lists of files."
             )
-        path.read_text(encoding="utf-8")  # the only encoding that Snakemake reads
-        _check_size(path)
-        root = yaml.compose(path.read_bytes(), _LOADER)
-        _check_unique_keys(path, root)
+        text = path.read_text(encoding="utf-8-sig")  # Snakemake reads only UTF-8
     except OSError as error:
         raise ConfigError(
             f"{path}: cannot be opened ({error.strerror}). Check the path."
@@ -151,8 +154,12 @@ def check_config_file(path: Path) -> yaml.Node | None:
     except UnicodeDecodeError as error:
         line_number = error.object.count(b"\n", 0, error.start) + 1
         raise ConfigError(f"{path}, line {line_number}: is not UTF-8. Save it as UTF-8.") from error
+    try:
+        root = _ConfigComposer(text).get_single_node()
+    except ConfigError as error:
+        raise ConfigError(f"{path}, {error}") from None
     except yaml.YAMLError as error:
-        raise ConfigError(_describe_syntax_error(path, error)) from error
+        raise ConfigError(f"{path}, {_format_syntax_error(error, text)}") from error
     if not isinstance(root, yaml.MappingNode):
         cause = "is empty" if root is None else "has no keys at its top level"
         raise ConfigError(f"{path}: {cause}. A config has lines such as `name: my_run`.")
@@ -162,7 +169,7 @@ def check_config_file(path: Path) -> yaml.Node | None:
 def _attach_text(value: object, node: yaml.Node | None) -> Any:
     """`value`, with the source text of its keys and scalars wherever `node` gave them."""
     if isinstance(node, yaml.MappingNode) and isinstance(value, dict):
-        yaml.constructor.SafeConstructor().flatten_mapping(node)
+        SafeConstructor().flatten_mapping(node)
         nodes = {_construct_scalar(key): (key.value, child) for key, child in node.value}
         pairs = ((*nodes.get(key, (key, None)), item) for key, item in value.items())
         return {key: _attach_text(item, child) for key, child, item in pairs}
