@@ -30,7 +30,11 @@ def _escape_cell(value: object) -> str:
             text,
         )
 
-    return "" if pd.isna(value) else escape_outside_math(str(value), escape_text)
+    def escape_math(math: str) -> str:
+        """Matplotlib accepts these bare in math, where LaTeX gives them a special meaning."""
+        return re.sub(r"(\\.)|([&%#])", lambda match: match[1] or f"\\{match[2]}", math)
+
+    return "" if pd.isna(value) else escape_outside_math(str(value), escape_text, escape_math)
 
 
 def _format_row(cells: Sequence[str]) -> str:
