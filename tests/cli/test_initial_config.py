@@ -1,9 +1,11 @@
 """`kitchensink inspect` and `kitchensink init`."""
 
+import os
 import re
 import shlex
 from pathlib import Path
 
+import awkward as ak
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,8 +16,10 @@ from kitchensink.cli.inspection import inspect_file
 from kitchensink.cli.search_proposal import find_mass_range
 from kitchensink.cli.table_proposal import find_object_pair
 from kitchensink.errors import KitchensinkError
+from kitchensink.features import dijet_features
 from kitchensink.planning.run import Run
 from tests.cli.helpers import run_cli
+from tests.features.test_column_roles import create_official_table
 from tests.helpers.events import DEMO, ROOT
 
 
@@ -58,7 +62,7 @@ def test_a_stored_mass_excludes_the_momenta_that_give_it(pairs):
     assert list_features(config) == ["iso"]
 
 
-def test_missing_values_in_any_file_are_left_out(pairs):
+def test_missing_values_in_any_file_are_imputed_and_counted(pairs):
     table = pd.DataFrame({"M": 2000 * pairs.mu1_pt, "iso": pairs.iso, "dxy": pairs.mu1_phi})
     table.loc[10, "M"] = table.loc[4000, "dxy"] = np.nan
     paths = ["it's: #1 [a].csv", "no.csv"]
@@ -68,7 +72,74 @@ def test_missing_values_in_any_file_are_left_out(pairs):
     assert config["samples"]["data"]["files"] == paths
     assert config["selection"] == ["isfinite(M)"]
     assert config["search"]["mass_unit"] == "MeV"
-    assert list_features(config) == ["iso"]
+    assert list_features(config) == ["iso", "dxy"]
+    assert "missing in 1 of 5000 rows" in Path("my.yaml").read_text()
+    features = dijet_features(paths[1], columns=config["columns"], column_roles={"M": "mass"})
+    assert features.dxy[1500] < table.dxy.min()
+    np.testing.assert_allclose(features.dxy.drop(1500), table.dxy[2500:].dropna(), rtol=1e-6)
+
+
+def test_lhco_jets_keep_their_features_despite_missing_values(pairs):
+    table = create_official_table()
+    table.loc[7, "tau2j1"], table.loc[8, "mj2"] = np.inf, np.nan
+    table.to_parquet("jets.parquet")
+    config = create_config("jets.parquet")
+    assert config["selection"] == ["isfinite(mj2)"]
+    assert {"mj1", "delta_mj", "tau21_j1", "tau32_j1"} <= set(list_features(config))
+
+
+def test_a_placeholder_or_a_lighter_object_is_not_the_mass(pairs):
+    pairs.assign(ditau_m=0.0, jet_mass=20 * pairs.iso**2 + 1).to_csv("pairs.csv", index=False)
+    assert create_config("pairs.csv")["columns"] == {"M": "mass(mu1, mu2)"}
+
+
+def test_the_only_column_is_the_mass(pairs):
+    pd.DataFrame({"data": 2 * pairs.mu1_pt}).to_csv("masses.csv")
+    assert create_config("masses.csv")["column_roles"] == {"data": "mass"}
+
+
+def test_a_decay_candidate_gives_the_mass(pairs):
+    rng = np.random.default_rng(1)
+    mass = rng.uniform(5000, 5600, len(pairs))
+    table = pairs.assign(B_MM=mass + rng.normal(size=len(mass)), B_M=mass, B_MMERR=16.0)
+    table = table.assign(Jpsi_M=rng.normal(3097, 9, len(mass)), mu1_M=105.66)
+    table = table.assign(B_TRUEID=rng.choice([0, 511], len(mass)), B_BKGCAT=table.B_M // 100)
+    table.to_parquet("decays.parquet")
+    config = create_config("decays.parquet")
+    assert config["column_roles"]["B_M"] == "mass"
+    assert (config["search"]["resolution"], config["search"]["mass_unit"]) == (0.003, "MeV")
+    assert list_features(config) == ["iso", "Jpsi_M"]
+
+
+def test_the_lhcb_mass_is_that_of_the_b_meson(pairs, reference_directory):
+    config = create_config(reference_directory / "lhcb/lhcb_job6.root")
+    assert (config["column_roles"]["B0_M"], config["search"]["mass_unit"]) == ("mass", "MeV")
+    assert config["search"]["resolution"] < 0.02  # 805 events are too few for the stored 0.003
+
+
+def test_a_narrow_spectrum_gets_a_fine_resolution(pairs):
+    rng = np.random.default_rng(0)
+    peaks = np.array([3000, 3050, 3066, 3090, 3119])
+    mass = np.append(rng.uniform(2960, 3200, 3000), rng.normal(rng.choice(peaks, 2000), 3))
+    pd.DataFrame({"mass": mass}).to_csv("peaks.csv", index=False)
+    search = create_config("peaks.csv")["search"]
+    assert 2 < search["resolution"] * 3050 < 7
+    assert search["mass_range"][0] < peaks[0] < peaks[-1] < search["mass_range"][1]
+
+
+def test_an_ntuple_without_a_key_names_its_collections(pairs):
+    muons = ak.Array([[9.0, 8.0], []])
+    ak.to_parquet(ak.Array({"Muon_pt": muons, "met": [1.0, 2.0]}), "ntuple.parquet")
+    assert "two leading objects: Muon" in " ".join(inspect_file("ntuple.parquet").split())
+
+
+def test_a_closed_pipe_gives_no_traceback(pairs, tmp_path):
+    pairs.to_csv("pairs.csv", index=False)
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    process = run_cli(tmp_path, "init", "pairs.csv", stdout=write_end)
+    os.close(write_end)
+    assert (process.stderr, Path("pairs.yaml").exists()) == ("", True)
 
 
 def test_an_unnamed_label_is_no_feature(pairs):

@@ -1,8 +1,10 @@
 """What `inspect` and `init` learn from one input file."""
 
+import itertools
 import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,7 @@ from kitchensink.errors import InputError
 from kitchensink.events.dilepton_selection import DILEPTON_OBJECTS
 from kitchensink.features.column_roles import list_particle_columns
 from kitchensink.features.dijet_files import DijetFile, count_chunk_rows
-from kitchensink.features.dijet_tables import find_mass_columns, standardize_table
+from kitchensink.features.dijet_tables import convert_columns, find_mass_columns
 from kitchensink.features.dilepton_columns import StudyColumns
 from kitchensink.features.dilepton_files import DileptonFile
 from kitchensink.io.lhco import count_particle_columns
@@ -21,10 +23,17 @@ from kitchensink.io.numeric import to_numbers
 from kitchensink.io.readers import TableReader, open_reader
 from kitchensink.planning.config.features import JetsSection
 
-_FIRST_ROW_COUNT = 1000
 _MAX_SAMPLED_ROWS = 1_000_000
 _LHC_ENERGY_TEV = 14
 _MAX_MEDIAN_GEV = 2e4
+_MAX_CANDIDATE_GEV = 400  # above the top quark in GeV, and below the kaon in MeV
+
+
+class ColumnValues(NamedTuple):
+    """What one file has in a column that is, or could be, a feature."""
+
+    missing_count: int  # of NaN and infinite values
+    minimum: float  # of the others; infinite if there are none
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,8 @@ class FileSummary:
     sampling_factor: float = 1.0
     leading_pt: NDArray[np.float64] | None = None  # of the same events, for a file of particles
     has_negative_weights: bool = False
+    features: dict[str, ColumnValues] = field(default_factory=dict)  # of a table
+    collections: list[str] = field(default_factory=list)  # the keys that would give object pairs
 
     @property
     def mass_unit(self) -> str:
@@ -48,7 +59,8 @@ class FileSummary:
             return ""
         if self.proposal.is_dijet and self.proposal.mass and self.masses.max() <= _LHC_ENERGY_TEV:
             return "TeV"
-        return "MeV" if np.median(self.masses) > _MAX_MEDIAN_GEV else "GeV"
+        bound = _MAX_CANDIDATE_GEV if self.proposal.is_candidate else _MAX_MEDIAN_GEV
+        return "MeV" if np.median(self.masses) > bound else "GeV"
 
 
 def _summarise_particles(file: DijetFile, max_event_count: int) -> FileSummary:
@@ -73,49 +85,79 @@ def _summarise_particles(file: DijetFile, max_event_count: int) -> FileSummary:
     )
 
 
-def _read_masses(frame: pd.DataFrame, proposal: TableProposal, path: str) -> NDArray[np.float64]:
-    if proposal.mass:
-        return to_numbers(frame[[proposal.mass]])[:, 0]
-    jet_columns, _ = find_mass_columns(frame.columns.tolist())
-    return standardize_table(frame, jet_columns, None, path)["mjj"].to_numpy()
+def _sample_rows(reader: TableReader, stored: list[str], row_count: int) -> pd.DataFrame:
+    """Take as many rows as one chunk has, evenly from the whole table."""
+    size = count_chunk_rows(len(stored))
+    stride = math.ceil(row_count / size)
+    return pd.concat(chunk[chunk.index % stride == 0] for chunk in reader.iter_all_frames(size))
+
+
+class _TableScan:
+    """The masses of a table's rows, and the missing values of its columns."""
+
+    def __init__(self, proposal: TableProposal, stored: list[str], stride: int) -> None:
+        self.proposal, self.stride = proposal, stride
+        self.mass_columns = [proposal.mass] if proposal.mass else find_mass_columns(stored)[0]
+        self.masses: list[NDArray[np.float64]] = []
+        self.incomplete_mass_columns: dict[str, None] = {}
+        self.text_columns: set[str] = set()
+        self.missing_counts: Counter[str] = Counter()
+        self.minima: dict[str, float] = {}
+
+    def add_chunk(self, chunk: pd.DataFrame, path: str) -> None:
+        frame, _ = self.proposal.settings.prepare_frame(chunk, path)
+        is_finite = np.isfinite(to_numbers(frame[self.mass_columns]))
+        incomplete = itertools.compress(self.mass_columns, ~is_finite.all(axis=0))
+        self.incomplete_mass_columns |= dict.fromkeys(incomplete)
+        values = to_numbers(frame := frame[is_finite.all(axis=1)])
+        is_text = np.isnan(values) & frame.notna().to_numpy()
+        self.text_columns.update(frame.columns[is_text.any(axis=0)])
+        is_finite = np.isfinite(values)
+        minima = values.min(axis=0, where=is_finite, initial=np.inf)
+        for name, count, minimum in zip(frame, (~is_finite).sum(axis=0), minima, strict=True):
+            self.missing_counts[name] += int(count)
+            self.minima[name] = min(self.minima.get(name, np.inf), minimum)
+        if self.proposal.mass:
+            masses = values[:, frame.columns.get_loc(self.proposal.mass)]
+        else:
+            masses = convert_columns(frame[self.mass_columns], path)["mjj"].to_numpy()
+        self.masses.append(masses[:: self.stride].copy())
 
 
 def _summarise_table(
-    reader: TableReader, first_rows: pd.DataFrame, proposal: TableProposal
+    reader: TableReader, stored: list[str], row_count: int, proposal: TableProposal
 ) -> FileSummary:
     """Read all rows, and amend `proposal` for the values that a run would refuse."""
-    row_count, path, stored = reader.count_rows(), reader.path, first_rows.columns.tolist()
+    path = reader.path
     if not proposal.basis:
         columns = StudyColumns.from_table(reader, stored, row_count, proposal.settings)
         roles = {name: reason or "feature" for name, reason in columns.reasons.items()}
-        return FileSummary(path, reader.name, "a table", row_count, roles | proposal.ignored)
-    stride, masses = math.ceil(row_count / _MAX_SAMPLED_ROWS), []
-    incomplete_columns, negative_columns = set[str](), set[str]()
-    settings, selection = proposal.settings, proposal.selection
+        summary = FileSummary(path, reader.name, "a table", row_count, roles | proposal.ignored)
+        return replace(summary, collections=reader.list_collections())
+    scan = _TableScan(proposal, stored, math.ceil(row_count / _MAX_SAMPLED_ROWS))
     for chunk in reader.iter_all_frames(count_chunk_rows(len(stored))):
-        frame, _ = settings.prepare_frame(chunk, path)
-        mass = _read_masses(frame, proposal, path)
-        if not (has_mass := np.isfinite(mass)).all() and proposal.mass:
-            selection = [f"isfinite({quote_column(proposal.mass)})"]
-        values = to_numbers(frame)[has_mass]
-        incomplete_columns.update(frame.columns[~np.isfinite(values).all(axis=0)])
-        negative_columns.update(frame.columns[(values < 0).any(axis=0)])
-        masses.append(mass[has_mass][::stride].copy())
-    proposal = replace(proposal, selection=selection)
+        scan.add_chunk(chunk, path)
+    cuts = [f"isfinite({quote_column(name)})" for name in scan.incomplete_mass_columns]
+    proposal = replace(proposal, selection=list(dict.fromkeys([*proposal.selection, *cuts])))
     layout = DijetFile.inspect(path, reader.key, proposal.settings).layout
     assert layout is not None
-    names = [*stored, *proposal.definitions]
-    incomplete = [n for n in names if n in incomplete_columns and n not in layout["excluded"]]
-    ignored = proposal.ignored | dict.fromkeys(incomplete, "has missing values")
-    reasons = dict.fromkeys(layout["constants"], "constant") | layout["excluded"]
+    names, excluded = [*stored, *proposal.definitions], layout["excluded"]
+    features = [name for name in names if excluded.get(name, "empty") == "empty"]
+    features = [name for name in features if name not in scan.mass_columns]
+    with_text = [name for name in features if name in scan.text_columns]
+    ignored = proposal.ignored | dict.fromkeys(with_text, "has text among its numbers")
+    reasons = dict.fromkeys(layout["constants"], "constant") | excluded
     roles = {name: reasons.get(name, "feature").split(" (from ")[0] for name in names}
     roles |= {name: f"ignored: {reason}" for name, reason in ignored.items()}
     return FileSummary(
         *(path, reader.name, "a table", row_count, roles),
         replace(proposal, ignored=ignored),
-        np.concatenate(masses),
-        stride,
-        has_negative_weights=layout["weight"] in negative_columns,
+        np.concatenate(scan.masses),
+        scan.stride,
+        has_negative_weights=scan.minima.get(layout["weight"], 0) < 0,
+        features={
+            name: ColumnValues(scan.missing_counts[name], scan.minima[name]) for name in features
+        },
     )
 
 
@@ -142,10 +184,9 @@ def summarise_file(
     reader = open_reader(path, key)
     if not isinstance(reader, TableReader):
         return _summarise_events(path, key, max_event_count)
-    chunks = list(reader.iter_frames(0, _FIRST_ROW_COUNT, _FIRST_ROW_COUNT))
-    if not sum(map(len, chunks)):
+    first_rows = next((frame for frame in reader.iter_frames(0, 1, 1) if len(frame)), None)
+    if first_rows is None:
         raise InputError(f"{path}: has no rows. Write it again.")
-    first_rows = pd.concat(chunks)
     if count_particle_columns(list_particle_columns(first_rows.columns)):
         return _summarise_particles(DijetFile.inspect(path, key), max_event_count)
     if proposal and proposal.mass and proposal.mass not in (*first_rows, *proposal.definitions):
@@ -153,5 +194,6 @@ def summarise_file(
             f"{path}: has no column {proposal.mass}, the mass of the first file. Give files with "
             "the same columns."
         )
-    proposal = proposal or propose_table_settings(first_rows, path)
-    return _summarise_table(reader, first_rows, proposal)
+    stored, row_count = first_rows.columns.tolist(), reader.count_rows()
+    proposal = proposal or propose_table_settings(_sample_rows(reader, stored, row_count), path)
+    return _summarise_table(reader, stored, row_count, proposal)

@@ -11,6 +11,7 @@ import yaml
 from kitchensink.cli.file_summary import FileSummary, summarise_file
 from kitchensink.cli.inspection import MAX_CLUSTERED_EVENTS, describe_missing_mass
 from kitchensink.cli.search_proposal import SearchProposal
+from kitchensink.cli.table_proposal import quote_column
 from kitchensink.errors import ConfigError, InputError
 from kitchensink.planning.config.features import JetsSection
 from kitchensink.planning.run import Run
@@ -63,18 +64,36 @@ def _iter_sample_lines(paths: Sequence[str], key: str | None) -> Iterator[str]:
         yield f"    key: {_format_value(key)}"
 
 
-def _iter_reading_lines(file: FileSummary, search: SearchProposal) -> Iterator[str]:
-    proposal = file.proposal
+def _iter_imputation_lines(files: Sequence[FileSummary]) -> Iterator[str]:
+    """Redefine each feature that has missing values, so that neither it nor its rows are lost."""
+    event_count = sum(file.event_count for file in files)
+    for name in dict.fromkeys(name for file in files for name in file.features):
+        values = [file.features[name] for file in files if name in file.features]
+        missing_count = sum(item.missing_count for item in values)
+        minimum = min(item.minimum for item in values)
+        if missing_count and math.isfinite(minimum) and name not in files[-1].proposal.ignored:
+            column = quote_column(name)
+            expression = f"where(isfinite({column}), {column}, {math.floor(minimum) - 1})"
+            yield (
+                f"  {_format_value(name)}: {_format_value(expression)}"
+                f"  # missing in {missing_count} of {event_count} rows"
+            )
+
+
+def _iter_reading_lines(files: Sequence[FileSummary], search: SearchProposal) -> Iterator[str]:
+    proposal = files[-1].proposal
     if search.trigger_pt is not None:
         is_default = search.trigger_pt == JetsSection().trigger_pt
         note = "" if is_default else "; lowered, since few events pass the default"
         yield "jets:  # the mass is that of the two leading anti-kT jets"
         yield f"  trigger_pt: {search.trigger_pt:g}  # GeV, for the leading jet{note}"
         return
-    if proposal.definitions:
+    imputation_lines = list(_iter_imputation_lines(files))
+    if proposal.definitions or imputation_lines:
         yield "columns:  # computed from the file's own"
         for name, expression in proposal.definitions.items():
             yield f"  {name}: {_format_value(expression)}"
+        yield from imputation_lines
     if proposal.mass:
         yield "column_roles:  # others are features, except labels, weights and identifiers"
         yield f"  {_format_value(proposal.mass)}: mass  # {proposal.basis}"
@@ -112,7 +131,7 @@ def format_config(name: str, files: Sequence[FileSummary], key: str | None) -> s
             f"name: {_format_value(name)}  # outputs go to results/{name}",
         ],
         _iter_sample_lines(paths, key),
-        _iter_reading_lines(files[-1], search),
+        _iter_reading_lines(files, search),
         _iter_search_lines(files[-1], search),
     ]
     return "\n\n".join(map("\n".join, sections)) + "\n"

@@ -8,10 +8,16 @@ from kitchensink.cli.search_proposal import SearchProposal
 
 MAX_CLUSTERED_EVENTS = 6000
 _MAX_LISTED_COLUMNS = 60  # of each role
+_MAX_LISTED_KEYS = 20
 _LINE_WIDTH = 100
 
 
 def describe_missing_mass(file: FileSummary) -> str:
+    if file.collections:
+        return (
+            "no column with one value per event is a mass. Choose a collection with `--key`, to "
+            f"read its two leading objects: {', '.join(file.collections[:_MAX_LISTED_KEYS])}"
+        )
     if file.content == "a table":
         return (
             "no column is named like a mass, and no two objects have momenta. Name it in a config "
@@ -37,7 +43,7 @@ def _iter_mass_fields(file: FileSummary) -> Iterator[tuple[str, str]]:
         text = f"{search.masses.min():.5g} to {search.masses.max():.5g}{unit}"
         yield "Mass range", text + " in the sampled events" * (file.sampling_factor > 1)
     if search.mass_range:
-        yield "Searchable", "{:g} to {:g}".format(*search.mass_range) + unit
+        yield "Searchable", "{:.12g} to {:.12g}".format(*search.mass_range) + unit
     else:
         yield "Searchable", search.describe_missing_range()
 

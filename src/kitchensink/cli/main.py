@@ -1,6 +1,8 @@
 """The `kitchensink` command. Each subcommand imports its libraries only when it runs."""
 
 import argparse
+import os
+import signal
 import sys
 from pathlib import Path
 
@@ -107,6 +109,10 @@ def _run_command(arguments: list[str]) -> bool:
 def main() -> None:
     try:
         has_succeeded = _run_command(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has exited
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        raise SystemExit(128 + signal.SIGPIPE) from None
     except KitchensinkError as error:
         raise SystemExit(f"Error: {error}") from None
     raise SystemExit(0 if has_succeeded else 1)

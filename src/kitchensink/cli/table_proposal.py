@@ -1,4 +1,4 @@
-"""Proposing how to read a table for a search, from its column names and its first rows."""
+"""Proposing how to read a table for a search, from its column names and a sample of its rows."""
 
 import re
 from dataclasses import dataclass, field
@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from kitchensink.events.column_scope import ColumnScope
-from kitchensink.events.objects import find_object_columns
+from kitchensink.events.column_scope import ColumnScope, find_momentum_columns
+from kitchensink.events.vector_members import to_component_name
 from kitchensink.features.dijet_tables import find_mass_columns
 from kitchensink.features.role_names import infer_role
 from kitchensink.features.table_settings import TableSettings
@@ -16,6 +16,9 @@ from kitchensink.io.numeric import to_numbers
 # Names of the mass of a system, in lower case and without punctuation.
 _SYSTEM = r"(ll|ee|mm|mumu|emu|tautau|4l|yy|gg|aa|12|inv|invariant|pair|z|di[a-z]+)"
 _MASS_NAME = re.compile(rf"(m|mass){_SYSTEM}?|{_SYSTEM}(m|mass)")
+# The mass of one named particle, as in B0_M. Several masses of it can follow its name.
+_CANDIDATE_MASS = re.compile(r"(.+)_(?:m|mm|mass)", re.IGNORECASE)
+_MOMENTUM = re.compile(r".+_(p[xyzte]?|e|eta|phi)", re.IGNORECASE)
 _PREFERRED_OBJECTS = ("mu", "lep", "el", "photon", "fatjet")
 _UNNAMED_COLUMN = re.compile(r"(column_)?\d+")
 _MASS_TOLERANCE = 0.05
@@ -33,6 +36,8 @@ class TableProposal:
     definitions: dict[str, str] = field(default_factory=dict)
     selection: list[str] = field(default_factory=list)
     ignored: dict[str, str] = field(default_factory=dict)  # the reason for each column
+    is_candidate: bool = False  # whether `mass` is that of a reconstructed decay
+    resolution: float | None = None  # relative, if the table has the mass's uncertainty
 
     @property
     def settings(self) -> TableSettings:
@@ -57,12 +62,12 @@ def find_object_pair(columns: list[str]) -> tuple[str, str] | None:
     ('1', '2')
     """
     names: dict[str, str] = {}
-    for column in columns:
+    for column in map(to_component_name, columns):
         for match in re.finditer("p[tx]", column, re.IGNORECASE):
             name = re.sub(
                 r"\W|_+$|^_+|_+(?=_)", "", column[: match.start()] + column[match.end() :]
             )
-            if name and infer_role(column) == "feature" and find_object_columns(name, columns):
+            if name and infer_role(column) == "feature" and find_momentum_columns(name, columns):
                 names.setdefault(_normalize_name(name), name)
     groups: dict[str, list[str]] = {}
     for key, name in sorted(names.items(), key=lambda item: (len(item[0]), item[0])):
@@ -86,28 +91,81 @@ def _propose_unnamed_columns(numbers: pd.DataFrame) -> TableProposal:
     return proposal
 
 
+def _can_be_mass(column: pd.Series) -> bool:
+    """Exclude a column that is constant, or that has a placeholder such as 0 in most rows."""
+    return (column.nunique() > 1 or len(column) == 1) and column.median() > 0
+
+
+def _find_candidate_mass(numbers: pd.DataFrame, pair_mass: np.ndarray | None) -> str | None:
+    """Find the mass of the heaviest particle, if that can be the parent of the pair of objects."""
+    names = [
+        name
+        for name in numbers.columns
+        if _CANDIDATE_MASS.fullmatch(name) and infer_role(name) == "feature"
+    ]
+    stems = [re.sub(r"\d+", "", name) for name in names]  # jet1_m and jet2_m are not parents
+    names = [name for name, stem in zip(names, stems, strict=True) if stems.count(stem) == 1]
+    if not (names := [name for name in names if _can_be_mass(numbers[name])]):
+        return None
+    heaviest = max(names, key=lambda name: numbers[name].median())
+    particle = heaviest.rpartition("_")[0]
+    mass = next((n for n in names if n.lower() == f"{particle}_m".lower()), heaviest)
+    is_lighter = pair_mass is not None and numbers[mass] < (1 - _MASS_TOLERANCE) * pair_mass
+    return None if np.mean(is_lighter) > _MASS_TOLERANCE else mass
+
+
+def _propose_candidate(numbers: pd.DataFrame, mass: str) -> TableProposal:
+    """Ignore the particle's other masses, and the momenta of it and of its decay products."""
+    particle = re.escape(mass.rpartition("_")[0])
+    proposal = TableProposal(mass, "the mass of the heaviest particle", is_candidate=True)
+    for name in numbers.columns:
+        if re.fullmatch(rf"{particle}_(m|mm|mass)_?err(or)?", name, re.IGNORECASE):
+            resolution = (numbers[name] / numbers[mass]).median()
+            proposal.resolution = float(resolution) if 0 < resolution < 1 else None
+        is_other_mass = re.fullmatch(rf"{particle}_(.+_)?(m|mm|mass)", name, re.IGNORECASE)
+        is_revealing = is_other_mass or _MOMENTUM.fullmatch(name)
+        if is_revealing and name != mass and infer_role(name) == "feature":
+            proposal.ignored[name] = "determines the mass"
+    return proposal
+
+
+def _propose_named_mass(numbers: pd.DataFrame) -> TableProposal:
+    columns = numbers.columns.tolist()
+    dijet_columns, _ = find_mass_columns(columns)
+    if len(dijet_columns) > 1:
+        return TableProposal(basis="the invariant mass of the two jets", is_dijet=True)
+    names = [*dijet_columns, *(n for n in columns if _MASS_NAME.fullmatch(_normalize_name(n)))]
+    if mass := next((name for name in names if _can_be_mass(numbers[name])), None):
+        return TableProposal(mass, "from its name", is_dijet=mass in dijet_columns)
+    measured = [name for name in columns if infer_role(name) not in ("identifier", "weight")]
+    column = numbers[measured[0]] if len(measured) == 1 else pd.Series()
+    if column.nunique() >= _MIN_DISTINCT_MASSES and _can_be_mass(column):
+        return TableProposal(measured[0], "the only measured column", has_names=False)
+    return TableProposal()
+
+
 def propose_table_settings(frame: pd.DataFrame, path: str) -> TableProposal:
-    """Propose the mass of the table whose first rows are `frame`."""
+    """Propose the mass of the table of which `frame` is a sample."""
     numbers = pd.DataFrame(to_numbers(frame), columns=frame.columns).dropna(axis=1, how="all")
     columns = numbers.columns.tolist()
     if all(map(_UNNAMED_COLUMN.fullmatch, columns)):
         return _propose_unnamed_columns(numbers)
-    dijet_columns, _ = find_mass_columns(columns)
-    if len(dijet_columns) > 1:
-        return TableProposal(basis="the invariant mass of the two jets", is_dijet=True)
-    named = dijet_columns or [n for n in columns if _MASS_NAME.fullmatch(_normalize_name(n))]
-    proposal = TableProposal(is_dijet=bool(dijet_columns))
-    if named:
-        proposal.mass, proposal.basis = named[0], "from its name"
-    if (pair := find_object_pair(columns)) is None:
+    proposal, pair = _propose_named_mass(numbers), find_object_pair(columns)
+    if proposal.basis and not proposal.mass:
         return proposal
-    arguments = (name if name.isidentifier() or name in "12" else f'"{name}"' for name in pair)
-    expression = f"mass({', '.join(arguments)})"
-    name = next(name for name in ("M", "pair_mass", "resonance_mass") if name not in frame)
-    scope = ColumnScope.from_frame(numbers, {name: expression}, path)
-    if named:
-        stored, computed = numbers[named[0]].to_numpy(), scope.read_column(name)
-        if np.isclose(computed, stored, rtol=_MASS_TOLERANCE).mean() < 0.5:
+    pair_mass = None
+    if pair:
+        arguments = (name if name.isidentifier() or name in "12" else f'"{name}"' for name in pair)
+        expression = f"mass({', '.join(arguments)})"
+        name = next(name for name in ("M", "pair_mass", "resonance_mass") if name not in frame)
+        scope = ColumnScope.from_frame(numbers, {name: expression}, path)
+        pair_mass = scope.read_column(name)
+    if not proposal.mass and (mass := _find_candidate_mass(numbers, pair_mass)):
+        return _propose_candidate(numbers, mass)
+    if pair is None or pair_mass is None:
+        return proposal
+    if proposal.mass:
+        if np.isclose(pair_mass, numbers[proposal.mass], rtol=_MASS_TOLERANCE).mean() < 0.5:
             return proposal
         # For a defined mass, the workflow excludes these by itself.
         proposal.ignored = dict.fromkeys(scope.list_object_columns(name), "determines the mass")
