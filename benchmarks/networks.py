@@ -30,7 +30,7 @@ SPACE = {"layers": {"from": 1, "to": 3}, "units": {"from": 16, "to": 128, "step"
 
 
 def _build_detector_config(copy_count: int) -> dict[str, object]:
-    options = SCHEDULE | {"max_epochs": SCHEDULE["max_epochs"] // (1 if copy_count == 1 else 2)}
+    options = {"max_epochs": SCHEDULE["max_epochs"] // (1 if copy_count == 1 else 2)}
     return {
         "scan": {"latent_dim": [LATENT_DIM]},
         "trials": TRIAL_COUNT,

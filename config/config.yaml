@@ -72,8 +72,8 @@ comparison:
   detectors:
     hbos: {scan: {n_bins: [10]}}
     iforest: {scan: {n_estimators: [100]}}
-    autoencoder: {scan: {latent_dim: [4]}, trials: 0, options: {max_epochs: 40, patience: 5}}
-    deep_svdd: {scan: {latent_dim: [4]}, trials: 0, options: {max_epochs: 40, patience: 5}}
+    autoencoder: {scan: {latent_dim: [4]}, trials: 0, options: {max_epochs: 40}}
+    deep_svdd: {scan: {latent_dim: [4]}, trials: 0, options: {max_epochs: 40}}
 
 # The search is not told what was mixed into the QCD, nor at what mass.
 search:
@@ -105,7 +105,7 @@ dilepton:
     autoencoder: &deep
       scan: {latent_dim: [2, 8, 24]}
       trials: 4
-      options: {max_epochs: 25, patience: 5}
+      options: {max_epochs: 25}
       space: {layers: {from: 1, to: 2}, units: {from: 32, to: 96, step: 8}}
     deep_svdd: *deep
   test: {pseudo_experiments: 10}

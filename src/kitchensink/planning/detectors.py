@@ -65,6 +65,15 @@ def _check_space(config_key: str, kind: str, space: Mapping[str, Any]) -> None:
             Architecture(kind, **{name: value})
 
 
+def _choose_procedure(config_key: str, procedure: str | None, has_patience: bool) -> str:
+    if procedure == "fast" and has_patience:
+        raise ConfigError(
+            f"{config_key} sets patience, but `procedure: fast` never stops early. Remove "
+            "patience, or set `procedure: paper`."
+        )
+    return procedure or ("paper" if has_patience else "fast")
+
+
 def describe(config_key: str, name: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     """Validate a detector, and return its kind, scan, and options or Optuna study as JSON."""
     kind = settings.get("class", name)
@@ -114,5 +123,5 @@ def describe(config_key: str, name: str, settings: Mapping[str, Any]) -> dict[st
         "space": space,
         "trials": settings["trials"],
         "prune": settings["prune"],
-        "procedure": settings["procedure"],
+        "procedure": _choose_procedure(config_key, settings.get("procedure"), "patience" in names),
     }

@@ -44,10 +44,10 @@ class DetectorSection(Section):
         "Deep detectors: Optuna trials for each setting.", 100
     )
     prune: Boolean = define_key("Deep detectors: stop poor trials early.", True)
-    procedure: Literal["fast", "paper"] = define_key(
+    procedure: Literal["fast", "paper"] | None = define_optional_key(
         "Deep detectors: `fast` [anneals the learning rate and halves the trials]"
-        "(../docs/method.md#training-the-networks). `paper` has a constant rate and stops early.",
-        "fast",
+        "(../docs/method.md#training-the-networks). `paper` has a constant rate and stops early. "
+        "By default `fast`, or `paper` if the detector sets `patience`, which only that uses.",
     )
     label: Text | None = define_key("Its name in figures.", None)
 
