@@ -151,8 +151,8 @@ properties:
           minimum: 1
           type: [integer, 'null']
           default: null
-          description: The number of a signal's events before any cut, for its acceptance. By default
-            the number that its files record or hold.
+          description: The number of its events before any cut, to which its acceptance and `cross_section_pb`
+            refer. By default the number that its files record or hold.
         labels:
           maxLength: 4096
           type: [string, 'null']
@@ -875,11 +875,12 @@ properties:
               minimum: 0, type: integer}
             prune: {default: true, description: 'Deep detectors: stop poor trials early.', type: boolean}
             procedure:
-              default: fast
+              enum: [fast, paper, null]
+              type: [string, 'null']
+              default: null
               description: 'Deep detectors: `fast` [anneals the learning rate and halves the trials](../docs/method.md#training-the-networks).
-                `paper` has a constant rate and stops early.'
-              enum: [fast, paper]
-              type: string
+                `paper` has a constant rate and stops early. By default `fast`, or `paper` if the detector
+                sets `patience`, which only that uses.'
             label:
               maxLength: 4096
               type: [string, 'null']
@@ -989,11 +990,12 @@ properties:
               minimum: 0, type: integer}
             prune: {default: true, description: 'Deep detectors: stop poor trials early.', type: boolean}
             procedure:
-              default: fast
+              enum: [fast, paper, null]
+              type: [string, 'null']
+              default: null
               description: 'Deep detectors: `fast` [anneals the learning rate and halves the trials](../docs/method.md#training-the-networks).
-                `paper` has a constant rate and stops early.'
-              enum: [fast, paper]
-              type: string
+                `paper` has a constant rate and stops early. By default `fast`, or `paper` if the detector
+                sets `patience`, which only that uses.'
             label:
               maxLength: 4096
               type: [string, 'null']

@@ -9,7 +9,7 @@ from kitchensink.io.results import write_results
 from kitchensink.runtime.job import run_job
 
 with run_job(globals()) as snakemake:
-    rows, weight_rows, is_weighted = [], [], False
+    rows, weight_rows, empty_file_counts, is_weighted = [], [], [], False
     for name, shards in snakemake.params.shards.items():
         low, high = snakemake.params.mass_ranges[name] or (0, np.inf)
         sample = load_sample(shards, (low, high))
@@ -17,10 +17,13 @@ with run_job(globals()) as snakemake:
         count, weights = len(sample.events), sample.events.weights
         counts = {**sample.cut_flow, "in_range": count}
         rows.append({"sample": name, **counts, "mjj_low": low, "mjj_high": high})
+        empty_file_counts.append(sample.empty_file_count)
         sums = {**sample.weight_flow, "in_range": count if weights is None else weights.sum()}
         weight_rows.append({get_weight_key(cut): float(total) for cut, total in sums.items()})
         is_weighted |= weights is not None
     table = pd.DataFrame(rows)
+    if any(empty_file_counts):
+        table["empty_files"] = empty_file_counts
     write_results(
         snakemake.output[0], table.join(pd.DataFrame(weight_rows)) if is_weighted else table
     )

@@ -6,7 +6,7 @@ from kitchensink.runtime.job import run_job
 from kitchensink.simulation.skim import write_skim_file
 
 with run_job(globals()) as snakemake:
-    statistics = Path(snakemake.input.statistics).read_text(encoding="utf-8")
+    statistics = Path(snakemake.input.statistics).read_text(encoding="utf-8", errors="replace")
     write_skim_file(
         snakemake.input.events, snakemake.output[0], snakemake.params.selection, statistics
     )

@@ -5,12 +5,10 @@ import pandas as pd
 import pytest
 
 from kitchensink.cache.events import load_sample
-from kitchensink.cache.features import update_features
-from kitchensink.cache.selection import write_dijet_shard
 from kitchensink.errors import ConfigError, InputError
 from kitchensink.io import delphes
-from kitchensink.planning.run import Run
-from tests.helpers.events import DEMO, ROOT, create_lhco_frame, generate_table, read_demo_particles
+from tests.helpers.events import DEMO, create_lhco_frame, generate_table, read_demo_particles
+from tests.helpers.shards import plan_run, write_shards
 from tests.helpers.workflow import Project
 
 ALL_MASSES = (0, np.inf)
@@ -21,28 +19,6 @@ def table(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rng = np.random.default_rng(0)
     return generate_table(rng, 300).assign(weight=rng.normal(1, 1, 300))
-
-
-def plan_run(samples, **config):
-    samples = {name: {"role": "background"} | sample for name, sample in samples.items()}
-    return Run({"name": "a", "samples": samples, **config}, ROOT)
-
-
-def write_shards(samples, **config):
-    """Do the work of the rules select_dijets and compute_features, and return the paths."""
-    run = plan_run(samples, **config)
-    for name, shards in run.dijet.shards.by_sample.items():
-        for shard_name, shard in shards.items():
-            paths = [run.paths.get_shard(stage, name, shard_name) for stage in shard.stages]
-            write_dijet_shard(
-                shard.source.path, shard.job_param, run.config.jets.to_dict(), paths[0]
-            )
-            if len(paths) == 2:
-                settings, normalization = run.config.table_settings, run.dijet.normalizations[name]
-                update_features(
-                    *paths, None, (1, 1.0), "", settings=settings, normalization=normalization
-                )
-    return run.dijet.shards.list_feature_paths(samples)
 
 
 def write_skim(path, cross_section, generated_count, sample="qcd_inclusive"):

@@ -10,6 +10,7 @@ import uproot
 from kitchensink.errors import InputError
 from kitchensink.events.dijets import compute_invariant_mass
 from kitchensink.events.particles import ParticleEvents
+from kitchensink.features.dijet_files import DijetFile
 from kitchensink.features.dilepton_files import DileptonFile
 from kitchensink.features.jets import find_dijets
 from kitchensink.io import delphes
@@ -60,10 +61,20 @@ def test_weights_are_read_and_never_dropped(tmp_path, weights):
     assert read_events(tmp_path / "slim.root").weights.tolist() == weights
 
 
+def test_a_slim_copy_keeps_the_acceptance_and_the_cross_section(tmp_path):
+    ((_, objects),) = delphes.iter_collections(SOURCE, delphes.PARTICLE_FLOW, 0, 8, 8)
+    header = SELECTION | {"cut_flow": {"generated": 80}, "cross_section_pb": 3.0}
+    delphes.write_skim(tmp_path / "skim.root", objects, header)
+    write_slim_dijets([tmp_path / "skim.root"], tmp_path / "slim.root", SELECTION, 2)
+    record = delphes.read_generator_record(tmp_path / "slim.root")
+    assert record == {"event_count": 20, "cross_section_pb": 3}
+
+
 def test_a_constant_weight_and_one_vertex_change_nothing(tmp_path):
     branches = {"Event_Weight": [[0.2]] * 3, "EFlowTrack_IsPU": [0] * 3, "Vertex_Z": [[0.0]] * 3}
     write_delphes_file(tmp_path / "events.root", **branches)
-    events, expected = read_events(tmp_path / "events.root"), read_events(SOURCE)
+    events = next(DijetFile.inspect(tmp_path / "events.root").iter_particles(0, 3))
+    expected = read_events(SOURCE)
     assert events.weights is None
     np.testing.assert_array_equal(
         events.particles.values, expected.particles.take(np.arange(3)).values

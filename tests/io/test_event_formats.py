@@ -1,10 +1,12 @@
 """NanoAOD, HepMC and LHE files, compared with their own columns and with their libraries."""
 
+import itertools
 from collections import Counter
 
 import awkward as ak
 import numpy as np
 import pandas as pd
+import pyhepmc
 import pylhe
 import pytest
 import uproot
@@ -16,7 +18,7 @@ from kitchensink.features import dijet_features
 from kitchensink.features.jets import find_dijets
 from kitchensink.io import read_table
 from kitchensink.io.readers import open_reader
-from tests.io.helpers import write_hepmc
+from tests.io.helpers import NEW_NEUTRAL_IDS, format_hepmc, write_hepmc, write_nanoaod
 
 
 def read_dijets(path, start=0, stop=1000):
@@ -130,3 +132,96 @@ def test_every_reference_file_loads(reference_directory):
     for directory in ("formats", "cms_dimuons", "delphes"):
         for path in (reference_directory / directory).iterdir():
             assert path.name.startswith("LICENSE") or not read_table(path).empty
+
+
+def test_nanoaod_objects_use_the_branches_that_are_filled(reference_directory):
+    path = reference_directory / "formats/nanoAOD_2015_CMS_Open_Data_ttbar.root"
+    reader = open_reader(path).open_objects()
+    ((_, objects),) = reader.iter_objects(DILEPTON_OBJECTS, 0, 200, 200)
+    columns = read_columns(path, ["Jet_pt", "Jet_btagCSVV2"])
+    tagged_pt = ak.ravel(columns["Jet_pt"][columns["Jet_btagCSVV2"] > 0.85]).tolist()
+    assert ak.ravel(objects["Jet"].PT[objects["Jet"].BTag == 1]).tolist() == tagged_pt
+    assert len(tagged_pt) == 7
+    muons = ak.zip({name[5:]: v for name, v in read_columns(path, "Muon_[pi]*").items()})
+    is_selected = muons.isPFcand & (muons.pt > 10) & (muons.pfRelIso04_all <= 0.25)
+    assert ak.count(objects["Muon"].PT) == ak.sum(is_selected) == 36
+
+
+def test_computed_muon_id_equals_the_stored_one(reference_directory):
+    path = reference_directory / "formats/nano_tt_v15.root"
+    ((_, objects),) = open_reader(path).iter_objects(DILEPTON_OBJECTS, 0, 200, 200)
+    muons = ak.zip({name[5:]: values for name, values in read_columns(path, "Muon_[pl]*").items()})
+    is_selected = muons.looseId & (muons.pt > 10) & (muons.pfRelIso04_all <= 0.25)
+    assert objects["Muon"].PT.tolist() == muons.pt[is_selected].tolist()
+
+
+def test_undefined_jet_values_have_one_mark(reference_directory, tmp_path):
+    path = reference_directory / "formats/nano_tt_v15.root"
+    fields = ("pt", "eta", "phi", "mass", "n2b1", "n3b1", "particleNet_XbbVsQCD")
+    columns = read_columns(path, [f"FatJet_{field}" for field in fields])
+    columns = {name: ak.concatenate([v, v], axis=1) for name, v in columns.items()}
+    write_nanoaod(tmp_path / "jets.root", columns)
+    assert (ak.min(columns["FatJet_n2b1"]), ak.min(columns["FatJet_particleNet_XbbVsQCD"])) == (
+        -99968,
+        -10,
+    )
+    table = pd.concat(open_reader(tmp_path / "jets.root").iter_all_frames(500))
+    assert table[["n2b1_j1", "n3b1_j1", "btag_j1"]].min().tolist() == [-1] * 3
+
+
+@pytest.mark.parametrize("format_name", ["hepmc2", "hepmc3"])
+def test_hepmc_weight_is_chosen_by_name_and_new_neutral_particles_are_invisible(
+    tmp_path, format_name
+):
+    visible = [(pdg_id, 100 + index, 0, 0) for index, pdg_id in enumerate([22, 130, -1000015])]
+    particles = [*visible, *((pdg_id, 0, 1500, 0) for pdg_id in NEW_NEUTRAL_IDS)]
+    names = ["MUF=2 MUR=2" if format_name == "hepmc2" else "MUF=2", "Weight", "Weight_MERGING=0"]
+    path = tmp_path / "events"
+    path.write_text(format_hepmc(format_name, [([9, 2, 5], 1, particles)], names))
+    events = next(open_reader(path).iter_particles(0, 1, 1))
+    with pyhepmc.open(path) as file:
+        assert events.weights.tolist() == [file.read().weight("Weight")] == [2]
+    assert events.particles.values[:, 0].tolist() == [100, 101, 102]
+
+
+@pytest.mark.parametrize("name", ["last_event_issue.hepmc", "eposlhc_large.dat"])
+def test_hepmc_matches_pyhepmc(reference_directory, name):
+    with pyhepmc.open(path := reference_directory / "formats" / name) as file:
+        event = file.read()
+    final = [p for p in event.particles if p.status == 1 and p.abs_pid not in (12, 14, 16)]
+    events = next(open_reader(path).iter_particles(0, 1, 1))
+    expected = [(p.momentum.pt(), p.momentum.eta(), p.momentum.phi()) for p in final]
+    np.testing.assert_allclose(events.particles.values, [v for v in expected if v[0]], rtol=1e-5)
+    weights = [1] if events.weights is None else events.weights.tolist()
+    assert weights == (list(event.weights[:1]) or [1])
+
+
+@pytest.mark.parametrize(
+    "name", ["testlhef3.lhe", *(f"testfile-madgraph-2.2.1-Z-{n}.lhe.gz" for n in ("mlm", "fxfx"))]
+)
+def test_lhe_weights_and_momenta_match_pylhe(reference_directory, name):
+    reader = open_reader(path := reference_directory / f"lhe/pylhe-{name}")
+    file, table = pylhe.LHEFile.fromfile(path), pd.concat(reader.iter_frames(0, 100, 100))
+    events = list(itertools.islice(file.events, 100))
+    assert table.weight.tolist() == [event.eventinfo.weight for event in events]
+    assert len(table) == (59 if name == "testlhef3.lhe" else 100)
+    leading_pt = [max(np.hypot(p.px, p.py) for p in e.particles if p.status == 1) for e in events]
+    np.testing.assert_allclose(np.hypot(table.px1, table.py1), leading_pt)
+    cross_section = sum(process.xSection for process in file.init.procInfo)
+    assert reader.read_generator_record()["cross_section_pb"] == pytest.approx(cross_section)
+
+
+def test_delphes_particles_match_uproot(reference_directory):
+    paths = [*reference_directory.glob("delphes/*.root"), *reference_directory.glob("qcd/*.root")]
+    assert len(paths) == 10
+    for path in paths:
+        with uproot.open(path) as file:
+            names = ["EFlowTrack.PT", "EFlowPhoton.ET", "EFlowNeutralHadron.ET"]
+            if "dilep" in path.name:
+                expected = file["Delphes"]["Jet.PT"].array(entry_stop=10)
+                ((_, objects),) = open_reader(path).iter_objects({"Jet": ["PT"]}, 0, 10, 10)
+                assert objects["Jet"].PT.tolist() == expected.tolist()
+                continue
+            pt = ak.concatenate([file["Delphes"][n].array(entry_stop=10) for n in names], axis=1)
+        particles = next(open_reader(path).iter_particles(0, 10, 10)).particles
+        assert particles.values[:, 0].tolist() == ak.ravel(pt[pt > 0]).tolist()

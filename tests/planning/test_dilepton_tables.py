@@ -13,12 +13,17 @@ from kitchensink.events.dilepton_selection import DILEPTON_OBJECTS
 from kitchensink.features.dilepton_files import DileptonFile
 from kitchensink.io.readers import open_reader
 from kitchensink.planning import dilepton_samples
+from kitchensink.planning.detectors import describe
 from kitchensink.planning.run import Run
 from kitchensink.studies.outliers.datasets import build_dilepton_evaluation_set
-from kitchensink.studies.outliers.dilepton_samples import build_sample_table, read_samples
+from kitchensink.studies.outliers.dilepton_samples import (
+    build_sample_table,
+    read_samples,
+)
 from tests.docs.snippets import read_snippets
 from tests.helpers.events import DEMO, ROOT
 from tests.helpers.workflow import Project
+from tests.io.helpers import write_nanoaod
 
 BACKGROUND = {"role": "background", "files": "events.csv"}
 SIGNAL = {"role": "signal", "files": "events.csv"}
@@ -205,17 +210,67 @@ def test_generator_weights_of_a_delphes_file_are_scaled_to_the_cross_section(
 
 def test_nanoaod_supplies_the_papers_features(table, reference_directory):
     path = reference_directory / "formats/nanoAOD_2015_CMS_Open_Data_ttbar.root"
-    sample = {"role": "unlabelled", "files": str(path)}
     background = {"role": "background", "files": "resources/demo/dilepton/rs.parquet"}
-    study = plan_study(
-        {"sm": background | {"gen_xsec": "per_event"}, "tt": sample},
-        paper_cuts=False,
-        selection=["Jet1_PT > 50"],
-    )
+
+    def plan_nanoaod(**sample):
+        samples = {"sm": background | {"gen_xsec": "per_event"}, "tt": sample}
+        return plan_study(samples, paper_cuts=False, selection=["Jet1_PT > 50"])
+
+    with pytest.raises(KitchensinkError, match="negative weights"):
+        select_samples(plan_nanoaod(role="unlabelled", files=str(path)))
+    with uproot.open(path) as file:
+        names = ["*Jet_[pem][tha]*", "Jet_btag*", "Muon_[pem]*", "Electron_[pem]*", "MET_p*"]
+        columns = file["Events"].arrays(filter_name=[*names, "Electron_cutBased"], how=dict)
+    write_nanoaod("skim.root", columns | {"genWeight": np.full(200, 2.0)}, np.full(2000, 2.0))
+    write_nanoaod("empty.root", {n: v[:0] for n, v in columns.items()}, np.full(2000, 2.0))
+    study = plan_nanoaod(role="background", files="*.root", cross_section_pb=10)
     events = select_samples(study)[1].events
+    np.testing.assert_allclose(events.xsec, 10 / 4000)
     with uproot.open(path) as file:
         leading_pt = ak.fill_none(ak.max(file["Events/Jet_pt"].array(), axis=1), 0).to_numpy()
     assert len(study.features.names) == 32
     assert events.Jet1_PT.min() > 50
     assert (events.Jet1_PT <= leading_pt[events.entry]).all()  # less if that jet is a lepton
     assert (events.Jet1_PT == leading_pt[events.entry]).mean() > 0.5
+
+
+@pytest.mark.parametrize(
+    ("convention", "expected"), [("per_event", [1, 3]), ("per_subsample", [1 / 10, 3 / 30])]
+)
+def test_a_signal_takes_the_backgrounds_convention_of_gen_xsec(table, convention, expected):
+    events = pd.read_parquet(DEMO / "dilepton/rs.parquet").query("ScalarHT_HT > 501")
+    events[40:100].to_parquet("sm.parquet")
+    slices = {"gen_xsec": [1.0] * 10 + [3.0] * 30, "gen_filter": ["a"] * 10 + ["b"] * 30}
+    events[:40].assign(**slices).to_parquet("new.parquet")
+    background = BACKGROUND | {"files": "sm.parquet", "gen_xsec": convention}
+    study = plan_study({"sm": background, "new": SIGNAL | {"files": "new.parquet"}})
+    np.testing.assert_allclose(select_samples(study)[1].events.xsec, np.repeat(expected, [10, 30]))
+
+
+def test_an_empty_file_is_skipped_and_counted(table):
+    table[:0].to_csv("empty.csv", index=False)
+    samples = select_samples(plan_study({"sm": BACKGROUND | {"files": "*.csv"}, "new": SIGNAL}))
+    rows = build_sample_table(samples, 150)[["read", "empty_files"]]
+    assert rows.to_numpy().tolist() == [[2700, 1], [300, 0]]
+
+
+def test_the_weights_of_an_unlabelled_table_are_applied_or_refused(table):
+    samples = {"sm": BACKGROUND, "data": {"role": "unlabelled", "files": "data.csv"}}
+    table[:500].to_csv("data.csv", index=False)
+    weights = select_samples(plan_study(samples))[1].compute_weights(150)
+    np.testing.assert_allclose(weights, table.genWeight[:500])
+    table[:500].assign(genWeight=[1, 10] * 250).to_csv("data.csv", index=False)
+    with pytest.raises(KitchensinkError, match="after a prescale"):
+        select_samples(plan_study(samples))
+
+
+def test_patience_is_used_or_refused(table):
+    def plan_procedure(**detector):
+        samples = {"sm": BACKGROUND, "new": SIGNAL}
+        section = {"samples": samples, "detectors": {"autoencoder": detector}}
+        detectors = Run({"name": "a", "dilepton": section}, ROOT).config.dilepton.detectors
+        return describe("key", "autoencoder", detectors["autoencoder"].to_dict())["procedure"]
+
+    assert (plan_procedure(), plan_procedure(options={"patience": 5})) == ("fast", "paper")
+    with pytest.raises(KitchensinkError, match="never stops early"):
+        plan_procedure(options={"patience": 5}, procedure="fast")

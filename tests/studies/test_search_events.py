@@ -8,8 +8,9 @@ import pytest
 from scipy.stats import kstest, truncexpon
 
 from kitchensink.cache.selection import write_dijet_shard
-from kitchensink.errors import CalibrationError, TooFewEventsError
-from kitchensink.studies.search.events import load_search_events
+from kitchensink.errors import CalibrationError, InputError, TooFewEventsError
+from kitchensink.studies.search.events import compute_searched_luminosity, load_search_events
+from tests.helpers.shards import write_shards
 
 RANGE = (3000, 4000)
 
@@ -74,3 +75,43 @@ def test_injected_events_beyond_the_data_are_dropped(write_sample):
     data = write_sample("data", np.linspace(3000, 4000, 100))
     signal = write_sample("signal", np.array([2900.0, 3500.0, 4100.0]))
     assert load_search_events(data, signal, 3, 0).mass[100:].tolist() == [3500]
+
+
+def write_searched_sample(directory, mass, weights, **sample):
+    path = directory / "data.parquet"
+    pd.DataFrame({"mjj": mass, "weight": weights}).to_parquet(path)
+    return write_shards({"data": {"role": "unlabelled", "files": str(path), **sample}})
+
+
+def test_one_heavy_row_costs_no_events(tmp_path, monkeypatch, mass):
+    monkeypatch.chdir(tmp_path)
+    data = write_searched_sample(tmp_path, mass, np.where(mass == mass[mass > 3500][0], 10.0, 1))
+    np.testing.assert_array_equal(load_search_events(data, [], 0, 0, (3000, np.inf)).mass, mass)
+    assert compute_searched_luminosity(data, 138, (3000, np.inf)) == 138
+
+
+@pytest.mark.parametrize("layout", ["histogram", "prescaled", "heavy row"])
+def test_recorded_counts_are_never_thinned(tmp_path, monkeypatch, mass, layout):
+    monkeypatch.chdir(tmp_path)
+    counts, edges = np.histogram(mass, 200)
+    columns = {
+        "histogram": (edges[1:], counts),
+        "prescaled": (mass, np.where(mass < 3200, 10, 1)),
+        "heavy row": (np.r_[mass, 3500], np.r_[np.ones(len(mass)), 1e4]),
+    }
+    data = write_searched_sample(tmp_path, *columns[layout])
+    with pytest.raises(InputError, match=r"data\.parquet.* histogram or after a prescale"):
+        load_search_events(data, [], 0, 0, RANGE)
+
+
+@pytest.mark.parametrize(
+    ("sample", "events_per_fb"),
+    [({}, 10_000 / 2), ({"role": "background", "cross_section_pb": 8}, 2000)],
+)
+def test_luminosity_is_that_of_the_kept_events(tmp_path, monkeypatch, mass, sample, events_per_fb):
+    monkeypatch.chdir(tmp_path)
+    weights = np.random.default_rng(1).uniform(0, 2, len(mass))
+    data = write_searched_sample(tmp_path, mass, weights, **sample)
+    kept_count = len(load_search_events(data, [], 0, 0, RANGE))
+    luminosity = compute_searched_luminosity(data, 2, RANGE)
+    assert kept_count / luminosity == pytest.approx(events_per_fb, rel=0.04)

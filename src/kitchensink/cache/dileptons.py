@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from kitchensink._utils.atomic import PathLike
-from kitchensink.cache.shards import ShardSpec, count_generated_events, get_shard_range, write_shard
+from kitchensink.cache.shards import ShardSpec, get_shard_range, write_shard
 from kitchensink.events.cut_flow import (
+    GENERATOR_WEIGHT_KEY,
     count_cut,
     count_selection,
     get_selection_key,
-    get_weight_key,
 )
 from kitchensink.events.dilepton_selection import PAPER_CUTS
 from kitchensink.features.dilepton import PAPER_FEATURES, POLAR_COLUMNS
@@ -81,6 +81,8 @@ class _EventSelector:
         elif self.file.has_objects:
             metadata["generator_weight"] = weights = self._read_numbers(frame, GENERATOR_WEIGHT)
         count_cut(self.cut_flow, "read", len(frame), weights)
+        if (name := self.file.generator.get("weight_name")) in frame:
+            self.cut_flow.update({GENERATOR_WEIGHT_KEY: float(frame[name].astype(float).sum())})
         is_selected = np.ones(len(frame), dtype=bool)
         if self.has_paper_cuts:
             is_selected = apply_paper_cuts(frame, self.min_ht, self.cut_flow)
@@ -92,14 +94,6 @@ class _EventSelector:
         return numbers.set_axis(list(self.sources), axis=1).join(metadata)
 
 
-def _sum_generated_weights(file: DileptonFile, index: int, cut_flow: Counter[str]) -> float:
-    """Sum a shard's weights before any skim. A skim's total is assigned to its first shard."""
-    skim_cut_flow = file.header.get("cut_flow", {})
-    if "generated" not in skim_cut_flow:
-        return cut_flow[get_weight_key("read")]
-    return skim_cut_flow.get(get_weight_key("generated"), skim_cut_flow["generated"]) * (index == 0)
-
-
 def write_dilepton_shard(
     path: PathLike, shard: DileptonShardSpec, min_ht: float, target: PathLike
 ) -> None:
@@ -109,19 +103,22 @@ def write_dilepton_shard(
         file = DileptonFile(**inspected)
     else:
         file = DileptonFile.inspect(path, shard["key"], settings)
-    start, stop = get_shard_range(file.n_events, shard["index"], shard["count"])
-    selector = _EventSelector(file, shard, settings, min_ht)
-    frames = list(map(selector.select_events, file.iter_frames(start, stop, settings)))
-    empty = pd.DataFrame(columns=list(selector.sources), dtype=np.float32)
-    frame = pd.concat(frames or [empty.join(read_subsample_columns(empty))])
-    cut_flow = selector.cut_flow
-    cut_flow["generated"] = count_generated_events(file.header, shard["index"], cut_flow["read"])
     record: dict[str, object] = {
         "file": file.path,
-        "cut_flow": cut_flow,
-        "generated_weight": _sum_generated_weights(file, shard["index"], cut_flow),
+        "cross_section_pb": file.generator.get("cross_section_pb"),
+    }
+    if file.n_events == 0:  # a file that a skim has emptied still counts its generated events
+        cut_flow = Counter(empty_files=1)
+        file.count_generated(shard["index"], cut_flow, is_subset=False)
+        write_shard(target, {"entry": np.empty(0, np.int64)}, record | {"cut_flow": cut_flow})
+        return
+    start, stop = get_shard_range(file.n_events, shard["index"], shard["count"])
+    selector = _EventSelector(file, shard, settings, min_ht)
+    frame = pd.concat(map(selector.select_events, file.iter_frames(start, stop, settings)))
+    file.count_generated(shard["index"], selector.cut_flow, is_subset=bool(selector.label))
+    record |= {
+        "cut_flow": selector.cut_flow,
         "cuts": selector.list_cuts(),
         "subsample_rows": selector.subsample_rows,
-        "cross_section_pb": file.header.get("cross_section_pb"),
     }
     write_shard(target, {"entry": frame.index.to_numpy(dtype=np.int64), **frame}, record)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kitchensink.cache.shards import read_shard_columns, read_shard_record
-from kitchensink.cache.weights import compute_weight_scales, sum_weight_flow
+from kitchensink.cache.weights import scale_cut_flow
 from kitchensink.errors import InputError
 from kitchensink.events.cut_flow import STANDARD_CUTS, get_selection_key
 from kitchensink.events.table import EventTable
@@ -61,6 +61,9 @@ class CachedSample:
     mass_span: tuple[float, float]  # of all selected events, also those outside `mass_range`
     cuts: Sequence[str]  # the keys of `cut_flow` in order: the standard cuts, then the selection
     weight_flow: Mapping[str, float]  # the weight sum after each cut, on the scale of the events'
+    has_cross_section: bool = False  # whether the weights are in pb
+    is_recorded: bool = False  # whether the events are data
+    empty_file_count: int = 0
 
     @property
     def selected_count(self) -> int:
@@ -120,8 +123,9 @@ def load_sample(paths: Sequence[str], mass_range: Sequence[float]) -> CachedSamp
     shard_indices = np.repeat(np.arange(len(paths)), row_counts)
     files = np.array([record["file"] for record in records])
 
-    scales = compute_weight_scales(records)
-    weights = scales[shard_indices] * np.concatenate(
+    cuts = [*STANDARD_CUTS, *map(get_selection_key, records[0].get("selection", []))]
+    flow = scale_cut_flow(records, cuts)
+    weights = flow.scales[shard_indices] * np.concatenate(
         [
             columns[name] if name else np.ones(row_count)
             for columns, name, row_count in zip(
@@ -129,11 +133,11 @@ def load_sample(paths: Sequence[str], mass_range: Sequence[float]) -> CachedSamp
             )
         ]
     )
-    cuts = [*STANDARD_CUTS, *map(get_selection_key, records[0].get("selection", []))]
 
     available = [
         add_ratio_names([name for name in record["columns"] if name != weight_column])
         for record, weight_column in zip(records, weight_columns, strict=True)
+        if not record.get("is_empty_file")
     ]
     common_names = set(available[0]).intersection(*available).difference(_NON_FEATURE_COLUMNS)
     features = ShardFeatures(
@@ -151,9 +155,12 @@ def load_sample(paths: Sequence[str], mass_range: Sequence[float]) -> CachedSamp
         ),
         shard_indices[rows],
         files,
-        Counter({cut: sum(record["cut_flow"].get(cut, 0) for record in records) for cut in cuts}),
+        Counter(flow.counts),
         mass_range,
         (extremes.min(initial=np.inf), extremes.max(initial=-np.inf)),
         cuts,
-        {cut: sum_weight_flow(records, scales, cut) for cut in cuts},
+        flow.weight_sums,
+        flow.has_cross_sections,
+        any((record.get("normalization") or {}).get("is_recorded") for record in records),
+        sum(record.get("is_empty_file", False) for record in records),
     )

@@ -13,13 +13,11 @@ from kitchensink._utils.progress import create_progress_bar
 from kitchensink.cache.jets import write_jets
 from kitchensink.cache.shards import (
     ShardSpec,
-    count_generated_events,
     get_shard_range,
     read_stored_shard,
     write_shard,
 )
 from kitchensink.cache.shared import SharedCache
-from kitchensink.events.cut_flow import get_weight_key
 from kitchensink.events.normalization import Normalization
 from kitchensink.features.dijet_files import DijetFile
 from kitchensink.features.names import get_weight_name
@@ -63,6 +61,23 @@ class _RoleFilter:
         return np.flatnonzero((label != 0) == (self.role == "signal"))
 
 
+def _build_record(file: DijetFile, shard: DijetShardSpec, cut_flow: Counter[str]) -> dict[str, Any]:
+    has_labels = file.labelled or bool(shard["labels"])
+    file.count_generated(shard["index"], cut_flow, has_labels and shard["role"] != "unlabelled")
+    cross_section = file.generator.get("cross_section_pb")
+    return {"file": file.path, "cut_flow": cut_flow, "cross_section_pb": cross_section}
+
+
+def _write_empty_shard(file: DijetFile, shard: DijetShardSpec, target: PathLike) -> None:
+    """Write no rows. A file that a skim has emptied still counts its generated events."""
+    record = _build_record(file, shard, Counter()) | {
+        "selection": shard.get("settings", {}).get("selection", []),
+        "normalization": shard.get("normalization"),
+        "is_empty_file": True,
+    }
+    write_shard(target, {"entry": np.empty(0, np.int64), "mjj": np.empty(0)}, record)
+
+
 def _write_table_shard(file: DijetFile, shard: DijetShardSpec, target: PathLike) -> None:
     """Write the features of the selected rows of a table."""
     assert file.layout is not None
@@ -81,9 +96,7 @@ def _write_table_shard(file: DijetFile, shard: DijetShardSpec, target: PathLike)
     columns = {renames.get(name, name): np.concatenate(arrays) for name, arrays in chunks.items()}
     if weight_column := get_weight_name(columns) if weight_chunks else None:
         columns[weight_column] = np.concatenate(weight_chunks)
-    record = {
-        "file": file.path,
-        "cut_flow": cut_flow,
+    record = _build_record(file, shard, cut_flow) | {
         "selection": file.settings.get("selection", []),
         "weight_column": weight_column,
         "normalization": shard.get("normalization"),
@@ -105,21 +118,7 @@ def _write_particle_shard(
                 file.select_dijets(selected, jets["radius"], jets["trigger_pt"], cut_flow)
             )
             bar.update(len(events.entry))
-    cut_flow["generated"] = count_generated_events(file.header, shard["index"], cut_flow["read"])
-    if (weight_sum := _sum_generated_weights(file, shard["index"], cut_flow)) is not None:
-        cut_flow.update({get_weight_key("generated"): weight_sum})
-    record = {"file": file.path, "cut_flow": cut_flow}
-    write_jets(target, chunks, record | {"cross_section_pb": file.header.get("cross_section_pb")})
-
-
-def _sum_generated_weights(file: DijetFile, index: int, cut_flow: Counter[str]) -> float | None:
-    """Return a shard's weight sum before any skim: None if unweighted, and NaN if unknown."""
-    skim_flow = file.header.get("cut_flow", {})
-    if (skim_total := skim_flow.get(get_weight_key("generated"))) is not None:
-        return skim_total * (index == 0)
-    if (read_sum := cut_flow.get(get_weight_key("read"))) is None:
-        return None
-    return np.nan if "generated" in skim_flow else read_sum
+    write_jets(target, chunks, _build_record(file, shard, cut_flow))
 
 
 def _write_shard(
@@ -129,7 +128,9 @@ def _write_shard(
         file = DijetFile(**inspected)
     else:
         file = DijetFile.inspect(path, shard["key"], TableSettings(**shard.get("settings", {})))
-    if file.layout is None:
+    if file.n_events == 0 and shard.get("is_table"):
+        _write_empty_shard(file, shard, target)
+    elif file.layout is None:
         _write_particle_shard(file, shard, jets, target)
     else:
         _write_table_shard(file, shard, target)
@@ -154,7 +155,8 @@ def write_dijet_shard(
 
     def locate_entry() -> Path:
         checksums = [cache.compute_checksum(file) for file in (path, shard["labels"]) if file]
-        events = [shard["key"], shard["index"], shard["count"], shard["role"]]
+        events: list[object] = [shard["key"], shard["index"], shard["count"], shard["role"]]
+        events += [shard.get("inspected", {}).get(key) for key in ("branches", "has_unit_weights")]
         return cache.get_path("jets", checksums, Path(path).suffix, events, jets, code_hash)
 
     entry_path = locate_entry()

@@ -32,12 +32,6 @@ def get_shard_range(event_count: int, index: int, count: int) -> tuple[int, int]
     return event_count * index // count, event_count * (index + 1) // count
 
 
-def count_generated_events(skim_header: Mapping[str, Any], index: int, read_count: int) -> int:
-    """Count a shard's events before any skim. A skim's total is assigned to its first shard."""
-    generated = skim_header.get("cut_flow", {}).get("generated")
-    return read_count if generated is None else generated * (index == 0)
-
-
 def write_shard(
     path: PathLike, columns: Mapping[str, ArrayLike], record: Mapping[str, object]
 ) -> None:

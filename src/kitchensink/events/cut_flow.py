@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 STANDARD_CUTS = ("generated", "read", "two_jets", "trigger")
+# The sum of the generator's weights over the rows of a table, which can have another weight.
+GENERATOR_WEIGHT_KEY = "read_generator_weight"
 
 
 def get_weight_key(cut: str) -> str:

@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 MAX_RAPIDITY = 50  # above any physical value; detects (px, py, pz) given as (pT, eta, phi)
-# Neutrinos, the graviton, dark matter, sneutrinos, the lightest neutralino and the gravitino.
-INVISIBLE_PDG_IDS = (12, 14, 16, 18, 39, 51, 52, 53, 1000012, 1000014, 1000016, 1000022, 1000039)
 
 
 def compute_offsets(counts: np.ndarray) -> np.ndarray:

@@ -11,13 +11,20 @@ from numpy.typing import NDArray
 from kitchensink._utils.atomic import PathLike
 from kitchensink.errors import InputError
 from kitchensink.events.column_scope import ColumnNames
-from kitchensink.events.cut_flow import STANDARD_CUTS, count_cut, count_selection
+from kitchensink.events.cut_flow import (
+    GENERATOR_WEIGHT_KEY,
+    STANDARD_CUTS,
+    count_cut,
+    count_selection,
+)
 from kitchensink.events.dijets import MAX_MASS, Dijets
+from kitchensink.events.normalization import GeneratorRecord
 from kitchensink.events.particles import MAX_RAPIDITY, ParticleEvents, take_optional
 from kitchensink.events.table import ArrayFeatures, EventTable
-from kitchensink.features.role_names import find_explicit_role
+from kitchensink.features.input_files import InputFile, inspect_generator
+from kitchensink.features.role_names import find_explicit_role, infer_role
 from kitchensink.features.table_settings import TableSettings
-from kitchensink.io.readers import READERS, EventReader, Reader, TableReader, open_reader
+from kitchensink.io.readers import EventReader, TableReader, open_reader
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,15 +77,12 @@ def _infer_file_layout(
 
 
 @dataclass(frozen=True)
-class DijetFile:
+class DijetFile(InputFile):
     """The metadata of a dijet input file. The readers' libraries are imported on demand."""
 
-    path: str
-    kind: str
-    key: str | None
-    n_events: int
     labelled: bool
-    layout: dict[str, Any] | None  # the fields of a TableLayout; None for a file of particles
+    # The fields of a TableLayout; empty for a table without rows, and None for particles.
+    layout: dict[str, Any] | None
     header: dict[str, Any]  # how a skim was selected
     settings: dict[str, Any] = field(default_factory=dict)  # the fields of a table's TableSettings
 
@@ -99,27 +103,30 @@ class DijetFile:
         kind = reader.name
         if isinstance(reader, EventReader):
             n_events, header = reader.inspect_particles()
-            return cls(str(path), kind, key, n_events, reader.has_labels, None, header)
+            generator = inspect_generator(reader, header, False)
+            return cls(str(path), kind, key, n_events, reader.has_labels, None, header, **generator)
         from kitchensink.features.column_roles import list_particle_columns
         from kitchensink.io import lhco
 
         assert isinstance(reader, TableReader)
         first_rows = list(reader.iter_frames(0, 100, 100))
         if not sum(map(len, first_rows)):
-            raise InputError(f"{path}: has no rows. Remove it from the sample, or write it again.")
+            generator = inspect_generator(reader, {}, False)
+            return cls(str(path), kind, key, 0, False, {}, {}, **generator)
         columns = list_particle_columns(first_rows[0].columns)
         names = [*columns, *settings.definitions]
         has_mass = any(find_explicit_role(name, settings.roles) == "mass" for name in names)
         if not has_mass and lhco.count_particle_columns(columns):
             n_events, label = reader.count_rows(), lhco.find_label_column(columns)
-            return cls(str(path), kind, key, n_events, label is not None, None, {})
+            weights = [name for name in first_rows[0].columns if infer_role(name) == "weight"]
+            record: GeneratorRecord = {"weight_name": weights[0]} if weights else {}
+            return cls(
+                str(path), kind, key, n_events, label is not None, None, {}, generator=record
+            )
         layout = _infer_file_layout(reader, first_rows[0].columns.tolist(), settings)
         fields = layout.row_count, bool(layout.label), asdict(layout)
-        return cls(str(path), kind, key, *fields, {}, asdict(settings))
-
-    @property
-    def reader(self) -> Reader:
-        return READERS[self.kind](self.path, self.key)
+        generator = inspect_generator(reader, {}, False, layout.weight)
+        return cls(str(path), kind, key, *fields, {}, asdict(settings), **generator)
 
     def _iter_frames(self, start: int, stop: int, size: int) -> Iterator[pd.DataFrame]:
         reader = self.reader
@@ -140,8 +147,8 @@ class DijetFile:
         from kitchensink.features.dijet_tables import standardize_table
         from kitchensink.io.numeric import to_finite_numbers
 
-        layout = self.layout
-        assert layout is not None
+        if not (layout := self.layout):
+            raise InputError(f"{self.path}: has no rows. Write it again.")
         settings = TableSettings(**self.settings)
         size = count_chunk_rows(len(layout["inputs"]) + len(layout["excluded"]))
         for stored in self._iter_frames(start, stop, size):
@@ -154,9 +161,12 @@ class DijetFile:
             rows = row_filter(entry, labels) if row_filter else np.arange(len(entry))
             masks, read_weights = [mask[rows] for mask in masks], take_optional(weights, rows)
             if cut_flow is not None:
-                for cut in STANDARD_CUTS:
+                for cut in STANDARD_CUTS[1:]:
                     count_cut(cut_flow, cut, len(rows), read_weights)
                 count_selection(cut_flow, settings.selection, masks, read_weights)
+                if (name := self.generator.get("weight_name")) in stored:
+                    weight_sum = np.nansum(stored[name].to_numpy(float)[rows])
+                    cut_flow.update({GENERATOR_WEIGHT_KEY: float(weight_sum)})
             rows = rows[masks[-1]] if masks else rows
             selected = frame if len(rows) == len(frame) else frame.iloc[rows]
             table = standardize_table(selected, layout["inputs"], layout["mass"], self.path)
@@ -198,7 +208,7 @@ class DijetFile:
                     f"{self.path}: entry {events.entry[finite.argmin()]} has the weight "
                     f"{events.weights[finite.argmin()]}. Repair or remove the event."
                 )
-            yield events
+            yield replace(events, weights=None) if self.has_unit_weights else events
 
     def select_dijets(
         self, events: ParticleEvents, radius: float, trigger_pt: float, cut_flow: Counter[str]

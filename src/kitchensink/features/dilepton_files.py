@@ -21,6 +21,7 @@ from kitchensink.features.dilepton import (
     select_leading_leptons,
 )
 from kitchensink.features.dilepton_columns import StudyColumns
+from kitchensink.features.input_files import InputFile, inspect_generator
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.io import tables
 from kitchensink.io.numeric import to_finite_numbers
@@ -137,13 +138,9 @@ def _convert_units(frame: pd.DataFrame, settings: TableSettings, path: str) -> p
 
 
 @dataclass(frozen=True)
-class DileptonFile:
-    """The metadata of an input file. All fields are JSON, so that shards can share them."""
+class DileptonFile(InputFile):
+    """The metadata of an input file."""
 
-    path: str
-    kind: str
-    key: str | None
-    n_events: int
     has_xsec: bool
     header: dict[str, Any]
     columns: dict[str, Any]  # the fields of a StudyColumns
@@ -162,10 +159,12 @@ class DileptonFile:
         if isinstance(reader, EventReader):
             n_events, header = reader.inspect_objects(_COLLECTIONS)
             columns = StudyColumns.from_objects(settings, path)
-            return cls(path, reader.name, key, n_events, False, header, asdict(columns), [])
+            fields = n_events, False, header, asdict(columns), list[str]()
+            return cls(path, reader.name, key, *fields, **inspect_generator(reader, header, True))
         assert isinstance(reader, TableReader)
         if (n_events := reader.count_rows()) == 0:
-            raise InputError(f"{path}: has no rows. Remove it from the sample, or write it again.")
+            generator = inspect_generator(reader, {}, True)
+            return cls(path, reader.name, key, 0, False, {}, {}, [], **generator)
         first_rows, *_ = reader.iter_frames(0, 100, 100)
         renamed = _rename_columns(first_rows)
         if missing := [name for name in _list_required_columns(renamed) if name not in renamed]:
@@ -175,7 +174,9 @@ class DileptonFile:
             columns = StudyColumns.from_names(renamed.columns, settings, path)
             first_rows = _convert_units(first_rows, settings, path)
             has_xsec = "gen_xsec" in standardize_dileptons(first_rows, path)
-        return cls(path, reader.name, key, n_events, has_xsec, {}, asdict(columns), missing)
+        generator = inspect_generator(reader, {}, True, next(iter(columns.weight_candidates), None))
+        fields = n_events, has_xsec, dict[str, Any](), asdict(columns), missing
+        return cls(path, reader.name, key, *fields, **generator)
 
     @property
     def has_paper_layout(self) -> bool:
@@ -193,12 +194,12 @@ class DileptonFile:
 
     def iter_frames(self, start: int, stop: int, settings: TableSettings) -> Iterator[pd.DataFrame]:
         """Yield the events in [`start`, `stop`) in the units of `settings`, indexed by entry."""
-        reader = READERS[self.kind](self.path, self.key)
-        if isinstance(reader, EventReader):
+        if isinstance(reader := self.reader, EventReader):
             for entry, objects in reader.iter_objects(
                 _COLLECTIONS, start, stop, _OBJECT_CHUNK_EVENTS
             ):
-                yield self._standardize_frame(_flatten_objects(objects).set_axis(entry))
+                frame = self._standardize_frame(_flatten_objects(objects).set_axis(entry))
+                yield frame.assign(**{GENERATOR_WEIGHT: 1.0}) if self.has_unit_weights else frame
             return
         assert isinstance(reader, TableReader)
         size = min(_TABLE_CHUNK_ROWS, _TABLE_CHUNK_VALUES // len(self.columns["reasons"]) + 1)

@@ -10,13 +10,16 @@ import uproot
 
 from kitchensink._utils.atomic import PathLike, write_atomically
 from kitchensink.errors import InputError
+from kitchensink.events.normalization import GeneratorRecord, is_constant_weight
 from kitchensink.events.particles import (
     ParticleEvents,
     ParticleLists,
     compute_offsets,
 )
 from kitchensink.events.pileup import find_pileup
+from kitchensink.io.branch_choices import BranchCounts, Branches
 from kitchensink.io.readers.base import Collections
+from kitchensink.io.root_generators import summarize_entries
 from kitchensink.io.root_trees import (
     Arrays,
     Tree,
@@ -41,7 +44,9 @@ _PARTICLE_SOURCES: tuple[Collections, ...] = (  # in order of preference
     {"ParticleFlowCandidate": ("PT", "Eta", "Phi")},
     {"Tower": ("ET", "Eta", "Phi")},
 )
+_PARTICLES = "particles"
 _WEIGHT = f"{WEIGHTS}_Weight"
+_CROSS_SECTION = f"{WEIGHTS}_CrossSection"
 _RECO_PILEUP = f"{TRACKS}_IsRecoPU"
 _PILEUP_FLAGS = (_RECO_PILEUP, f"{TRACKS}_IsPU", "Particle_IsPU", "ParticleFlowCandidate_IsPU")
 _PILEUP_EVENTS = 200
@@ -61,10 +66,23 @@ def is_delphes_tree(tree: Tree) -> bool:
     return (tree.name == TREE or "MissingET_MET" in tree) and bool(tree.list_columns(jagged=True))
 
 
-def _find_particle_source(tree: Tree, path: PathLike) -> Collections:
-    for source in _PARTICLE_SOURCES:
-        if all(name in tree for name in _list_columns(source)):
-            return source
+def _list_particle_sources(tree: Tree) -> dict[str, Collections]:
+    return {
+        next(iter(source)): source
+        for source in _PARTICLE_SOURCES
+        if all(name in tree for name in _list_columns(source))
+    }
+
+
+def count_branch_values(tree: Tree) -> BranchCounts:
+    return {_PARTICLES: dict.fromkeys(_list_particle_sources(tree), 1)}
+
+
+def _find_particle_source(
+    tree: Tree, path: PathLike, branches: Branches | None = None
+) -> Collections:
+    if sources := _list_particle_sources(tree):
+        return sources[branches[_PARTICLES] if branches else next(iter(sources))]
     raise InputError(
         f"{path}: has no jet constituents: neither {', '.join(PARTICLE_FLOW)}, nor "
         "ParticleFlowCandidate, nor Tower. Add them to the TreeWriter module of the Delphes card, "
@@ -93,19 +111,34 @@ def _read_header(file: uproot.ReadOnlyDirectory, path: PathLike) -> dict[str, An
     return header
 
 
-def _is_weighted(file: uproot.ReadOnlyDirectory, tree: Tree, path: PathLike) -> bool:
-    """A skim's header decides, since the few events of one shard can have equal weights."""
-    return _read_header(file, path).get("is_weighted") or tree.has_varying_values(_WEIGHT)
-
-
-def is_weighted_file(path: PathLike) -> bool:
+def read_generator_record(path: PathLike, key: str | None = None) -> GeneratorRecord:
+    """Summarize the entries, or the events from which a skim was selected."""
     with open_root_file(path) as file:
-        return _is_weighted(file, find_tree(file, path, None), path)
+        tree, header = find_tree(file, path, key), _read_header(file, path)
+        record = summarize_entries(tree, _WEIGHT)
+        if "generated" in (cut_flow := header.get("cut_flow", {})):
+            record["event_count"] = cut_flow["generated"]
+            record.pop("weight_sum", None)
+        if "generated_weight" in cut_flow:
+            record["weight_sum"] = cut_flow["generated_weight"]
+        cross_section = header.get("cross_section_pb") or 0
+        if not header and _CROSS_SECTION in tree and tree.entry_count:
+            # Delphes copies HepMC's running value. With other inputs, the leaf is negative.
+            arrays = tree.read_arrays([_CROSS_SECTION], tree.entry_count - 1, tree.entry_count)
+            cross_section = float(flatten_values(arrays[_CROSS_SECTION])[-1])
+        if cross_section > 0:
+            record["cross_section_pb"] = cross_section
+        return record
 
 
-def check_weights_requested(path: PathLike, is_weighted: bool, collections: Collections) -> None:
-    """Raise InputError if a caller would ignore the weights of a weighted file."""
-    if is_weighted and WEIGHTS not in collections:
+def check_weights_requested(
+    tree: Tree, weight_name: str, path: PathLike, collections: Collections
+) -> None:
+    """Raise InputError if a caller would ignore the varying weights of a file."""
+    if WEIGHTS in collections:
+        return
+    weight_range = summarize_entries(tree, weight_name).get("weight_range")
+    if weight_range and not is_constant_weight([weight_range]):
         raise InputError(
             f"{path}: its events are weighted, and the requested collections omit "
             f"{WEIGHTS}.Weight. Request it, or use unweighted events."
@@ -122,18 +155,8 @@ def inspect_file(
             _find_particle_source(tree, path)
         else:
             _check_collections(tree, path, collections)
-            check_weights_requested(path, _is_weighted(file, tree, path), collections)
+            check_weights_requested(tree, _WEIGHT, path, collections)
         return tree.entry_count, _read_header(file, path)
-
-
-def read_cross_section(path: PathLike) -> float | None:
-    """Read the generator's estimate in pb at the last event, as Delphes copies it from HepMC."""
-    with open_root_file(path) as file:
-        tree, name = find_tree(file, path, None), f"{WEIGHTS}_CrossSection"
-        if name not in tree:
-            return None
-        arrays = tree.read_arrays([name], tree.entry_count - 1, tree.entry_count)
-        return value if (value := float(flatten_values(arrays[name])[-1])) > 0 else None
 
 
 def to_weight_collection(weights: np.ndarray) -> ak.Array:
@@ -159,13 +182,13 @@ def iter_collections(
 ) -> Iterator[tuple[np.ndarray, dict[str, ak.Array]]]:
     """Yield entry numbers and a jagged record array for each collection.
 
-    The collection WEIGHTS is always available, and is 1 for the events of an unweighted file.
+    The collection WEIGHTS is always available, and is 1 for a file without weights.
     """
     with open_root_file(path) as file:
         tree = find_tree(file, path, key)
         _check_collections(tree, path, collections)
         stored = {name: leaves for name, leaves in collections.items() if name != WEIGHTS}
-        is_weighted = WEIGHTS in collections and _is_weighted(file, tree, path)
+        is_weighted = WEIGHTS in collections and _WEIGHT in tree
         names = _list_columns(stored) + ([_WEIGHT] if is_weighted else [])
         for entry, arrays in tree.iter_arrays(names, start, stop, chunk_size):
             objects = _zip_collections(arrays, stored)
@@ -176,9 +199,10 @@ def iter_collections(
 
 
 def read_weights(path: PathLike) -> np.ndarray:
-    """Read Event.Weight as stored, even if it is constant."""
+    """Read Event.Weight, or ones if the file lacks it."""
     with open_root_file(path) as file:
-        tree = find_tree(file, path, None)
+        if _WEIGHT not in (tree := find_tree(file, path, None)):
+            return np.ones(tree.entry_count, dtype=np.float32)
         return flatten_values(tree.read_arrays([_WEIGHT], 0, tree.entry_count)[_WEIGHT])
 
 
@@ -238,14 +262,19 @@ def _list_particle_columns(tree: Tree, source: Collections) -> tuple[list[str], 
 
 
 def iter_events(
-    path: PathLike, start: int, stop: int, chunk_size: int, key: str | None = None
+    path: PathLike,
+    start: int,
+    stop: int,
+    chunk_size: int,
+    key: str | None = None,
+    branches: Branches | None = None,
 ) -> Iterator[ParticleEvents]:
     """Yield each event's particle flow, or else its towers, with pile-up removed."""
     with open_root_file(path) as file:
         tree = find_tree(file, path, key)
-        source = _find_particle_source(tree, path)
+        source = _find_particle_source(tree, path, branches)
         names, has_pileup = _list_particle_columns(tree, source)
-        if is_weighted := _is_weighted(file, tree, path):
+        if is_weighted := _WEIGHT in tree:
             names.append(_WEIGHT)
         if has_btags := all(name in tree for name in _BTAG_COLUMNS):
             names += _BTAG_COLUMNS

@@ -5,12 +5,15 @@ Shards use this to skip to their own events, so that no two read or shower the s
 
 import hashlib
 import itertools
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
 from kitchensink._utils.atomic import PathLike, write_atomically
 from kitchensink.errors import InputError
+from kitchensink.events.normalization import GeneratorRecord
+from kitchensink.io import event_fields
 from kitchensink.io.compression import open_decompressed, read_decompressed_head
 
 FOOTERS = {
@@ -24,7 +27,6 @@ _SIGNATURES = {
     "hepmc3": b"HepMC::Asciiv3",
 }
 _READ_BYTES = 1 << 18
-_WEIGHT_TOLERANCE = 1e-3  # relative; LHE files round a constant weight
 
 
 def detect_format(path: PathLike) -> str | None:
@@ -81,45 +83,62 @@ def count_events(path: PathLike) -> int:
     return sum(1 for _ in iter_blocks(path)) - 1
 
 
-def _parse_weight(event: bytes, format_name: str) -> float:
-    """Parse the nominal weight, which is the first."""
-    if format_name == "hepmc2":
-        fields = event[: event.index(b"\n")].split()
-        weights = fields[13 + int(fields[11]) :]  # after the random states and the weight count
-        return float(weights[0]) if weights else 1
-    pattern = rb"<event\b[^>]*>\s*\S+\s+\S+\s+(\S+)" if format_name == "lhe" else rb"\nW (\S+)"
-    return (
-        float(match[1].upper().replace(b"D", b"E")) if (match := re.search(pattern, event)) else 1
-    )
+def iter_weighted_events(
+    path: PathLike, header: bytes, events: Iterable[bytes], start: int = 0
+) -> Iterator[tuple[bytes, float]]:
+    """Yield the text and the nominal weight of `events`, the first of which is entry `start`."""
+    format_name = detect_format(path) or ""
+    for entry, event in enumerate(events, start):
+        try:
+            yield event, event_fields.parse_weight(header, event, format_name)
+        except (ValueError, IndexError) as error:
+            raise InputError(
+                f"{path}: entry {entry} (counted from 0) has no valid weight ({error}). "
+                "Repair or remove the event."
+            ) from error
 
 
 def inspect_events(path: PathLike) -> dict[str, Any]:
-    """Return the format, the event count, whether weights vary, and the SHA-256 of the text."""
+    """Return the format, the event count, the SHA-256 of the text, and a GeneratorRecord.
+
+    `run_card` has MadGraph's matching settings, and for MLM matching `max_parton_count`.
+    """
     blocks, format_name = iter_blocks(path), detect_format(path) or ""
-    checksum, event_count = hashlib.sha256(next(blocks)), 0
-    low, high = float("inf"), -float("inf")
-    for event in blocks:
-        checksum.update(event)
-        try:
-            weight = _parse_weight(event, format_name)
-        except (ValueError, IndexError) as error:
-            raise InputError(
-                f"{path}: entry {event_count} (counted from 0) has no valid weight ({error}). "
-                "Repair or remove the event."
-            ) from error
-        low, high, event_count = min(low, weight), max(high, weight), event_count + 1
+    header, event, event_count = next(blocks), b"", 0
+    checksum, low, high = hashlib.sha256(header), math.inf, -math.inf
+    run_card, parton_count = event_fields.parse_run_card(header), 0
+    generator: GeneratorRecord = {}
+    try:
+        for event, weight in iter_weighted_events(path, header, blocks):
+            checksum.update(event)
+            low, high, event_count = min(low, weight), max(high, weight), event_count + 1
+            if format_name == "lhe" and run_card.get("ickkw") == 1:
+                count = event_fields.count_hard_partons(event, int(run_card.get("maxjetflavor", 4)))
+                parton_count = max(parton_count, count)
+        if cross_section := event_fields.parse_cross_section(header, event, format_name):
+            generator["cross_section_pb"] = cross_section
+    except InputError:
+        raise
+    except (ValueError, IndexError) as error:
+        raise InputError(
+            f"{path}: has an invalid cross-section or particle line ({error}). Generate it again."
+        ) from error
+    if event_count:
+        generator["weight_name"], generator["weight_range"] = "weight", [low, high]
     return {
         "format": format_name,
         "event_count": event_count,
-        "is_weighted": high - low > _WEIGHT_TOLERANCE * max(abs(low), abs(high)),
         "sha256": checksum.hexdigest(),
+        "generator": generator,
+        "run_card": run_card | {"max_parton_count": parton_count},
     }
 
 
 def write_slice(source: PathLike, start: int, stop: int, target: PathLike) -> None:
-    """Write a complete, uncompressed file with the events in [`start`, `stop`)."""
-    blocks = iter_blocks(source)
+    """Write a complete, uncompressed input of Delphes with the events in [`start`, `stop`)."""
+    blocks, format_name = iter_blocks(source), detect_format(source) or ""
     with write_atomically(target) as temporary_path, temporary_path.open("wb") as file:
-        file.write(next(blocks))
-        file.writelines(itertools.islice(blocks, start, stop))
-        file.write(FOOTERS[detect_format(source) or ""])
+        file.write(header := next(blocks))
+        for event in itertools.islice(blocks, start, stop):
+            file.write(event_fields.put_nominal_weight_first(header, event, format_name))
+        file.write(FOOTERS[format_name])

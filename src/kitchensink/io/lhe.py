@@ -12,7 +12,8 @@ import pylhe
 from kitchensink._utils.atomic import PathLike
 from kitchensink.errors import InputError
 from kitchensink.events.dijets import compute_invariant_mass
-from kitchensink.events.particles import INVISIBLE_PDG_IDS
+from kitchensink.events.visibility import INVISIBLE_PDG_IDS
+from kitchensink.io.event_fields import extract_init_block
 from kitchensink.io.event_text import FOOTERS, iter_blocks
 from kitchensink.io.tables import Frames
 
@@ -46,8 +47,7 @@ def _to_frame(rows: np.ndarray) -> pd.DataFrame:
 def iter_frames(path: PathLike, start: int, stop: int, size: int) -> Frames:
     blocks = iter_blocks(path)
     # Only <init>: generators copy their cards into <header>, which is then often invalid XML.
-    init = next(blocks).rpartition(b"<init")
-    header = b'<LesHouchesEvents version="3.0">\n' + b"".join(init[1:])
+    header = b'<LesHouchesEvents version="3.0">\n' + extract_init_block(next(blocks))
     events = itertools.islice(blocks, start, stop)
     for texts in itertools.batched(events, min(size, _PARSED_EVENTS), strict=False):
         stream = io.BytesIO(b"".join([header, *texts, FOOTERS["lhe"]]))

@@ -1,6 +1,6 @@
 """The two leading large jets of CMS NanoAOD: their constituents, or else their own columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +17,15 @@ from kitchensink.events.particles import (
     find_leading_pairs,
     to_four_momenta,
 )
+from kitchensink.io.branch_choices import BTAG, CONCLUSIVE_COUNT, JETS, BranchCounts, Branches
+from kitchensink.io.root_generators import NANOAOD_WEIGHT as WEIGHT
 from kitchensink.io.root_tables import iter_pair_entries, iter_pairs
 from kitchensink.io.root_trees import Arrays, Tree, count_values, flatten_values
 from kitchensink.io.tables import Frames
 
 KINEMATICS = ("pt", "eta", "phi", "mass")
-WEIGHT = "genWeight"
+_MISSING_VALUE = -1
+_SCAN_ENTRIES = 20_000
 _BTAG_FIELDS = (  # in order of preference
     "btagDeepB",
     "particleNet_XbbVsQCD",
@@ -81,8 +84,34 @@ def find_candidates(tree: Tree) -> Candidates | None:
     return None
 
 
-def _find_btag_field(tree: Tree, collection: str) -> str | None:
-    return next((field for field in _BTAG_FIELDS if f"{collection}_{field}" in tree), None)
+def _mark_missing(values: np.ndarray) -> np.ndarray:
+    """Replace CMS's marks of an undefined value, such as -10, -99968 or an infinity, by one."""
+    return np.where(np.isfinite(values) & (values > _MISSING_VALUE), values, _MISSING_VALUE)
+
+
+def count_tagged_jets(tree: Tree, names: Iterable[str]) -> dict[str, int]:
+    """Count the defined values of each of the tagger branches `names` that the tree has."""
+    counts = {name: 0 for name in names if name in tree}
+    for name in counts:
+        for _, arrays in tree.iter_arrays([name], 0, tree.entry_count, _SCAN_ENTRIES):
+            counts[name] += int((flatten_values(arrays[name]) > _MISSING_VALUE).sum())
+            if counts[name] >= CONCLUSIVE_COUNT:
+                break
+    return counts
+
+
+def count_branch_values(tree: Tree, has_particles: bool) -> BranchCounts:
+    """Count the taggers of the jets that are read. A table also has a choice of those jets."""
+    collection = "FatJet" if has_particles else find_jet_collection(tree)
+    counts = {BTAG: count_tagged_jets(tree, (f"{collection}_{field}" for field in _BTAG_FIELDS))}
+    if not has_particles:
+        preferred = _list_jet_collections(tree)[0]
+        counts[JETS] = {preferred: 0} | {collection: 1}
+    return counts
+
+
+def _get_btag_field(tree: Tree, branches: Branches) -> str | None:
+    return name.partition("_")[2] if (name := branches.get(BTAG)) and name in tree else None
 
 
 def _locate_constituents(
@@ -150,7 +179,7 @@ def _build_events(
     columns, charged = {}, None
     if btag:
         columns["btag"] = np.zeros((len(entry), 2))
-        columns["btag"][rows] = flatten_values(arrays[f"FatJet_{btag}"])[pair]
+        columns["btag"][rows] = _mark_missing(flatten_values(arrays[f"FatJet_{btag}"])[pair])
     if f"{candidates.collection}_pdgId" in arrays:
         charged = np.isin(np.abs(read_field("pdgId")), _CHARGED_PDG_IDS)
     values = np.stack([pt, np.log((p4[3] + p4[2]) / (p4[3] - p4[2])) / 2, phi], axis=1)
@@ -164,23 +193,23 @@ def _build_events(
 
 
 def iter_events(
-    tree: Tree, path: PathLike, start: int, stop: int, size: int
+    tree: Tree, path: PathLike, branches: Branches, start: int, stop: int, size: int
 ) -> Iterator[ParticleEvents]:
     """Yield the PUPPI-weighted constituents of each event's two leading FatJets."""
     if (candidates := find_candidates(tree)) is None:
         raise InputError(f"{path}: has no particle-flow candidates (PFCands or PFCand).")
-    btag = _find_btag_field(tree, "FatJet")
+    btag = _get_btag_field(tree, branches)
     names = [f"{candidates.collection}_{field}" for field in (*KINEMATICS, "puppiWeight", "pdgId")]
     names += [*candidates[1:], "FatJet_pt", f"FatJet_{btag}", WEIGHT]
     for entry, arrays in tree.iter_arrays([n for n in names if n in tree], start, stop, size):
         yield _build_events(entry, arrays, candidates, btag, path)
 
 
-def iter_jet_frames(tree: Tree, start: int, stop: int, size: int) -> Frames:
+def iter_jet_frames(tree: Tree, branches: Branches, start: int, stop: int, size: int) -> Frames:
     """Yield a table of features from the columns of the two leading jets, the lighter first."""
-    collection = find_jet_collection(tree)
+    collection = branches[JETS]
     features = {f: name for f, name in _JET_FEATURES.items() if f"{collection}_{f}" in tree}
-    if btag := _find_btag_field(tree, collection):
+    if btag := _get_btag_field(tree, branches):
         features[btag] = "btag"
     taus = [f"tau{n}" for n in range(1, 5) if f"{collection}_tau{n}" in tree]
     fields = list(dict.fromkeys([*KINEMATICS, *features, *taus]))
@@ -195,9 +224,8 @@ def iter_jet_frames(tree: Tree, start: int, stop: int, size: int) -> Frames:
             for n in range(2, 5)
             if f"tau{n}" in jets and (denominator := jets.get(f"tau{n - 1}")) is not None
         }
-        # CMS stores an infinity or a NaN where a value is undefined, and -1 in later versions.
         values |= {
-            name: np.nan_to_num(jets[field], nan=-1, posinf=-1, neginf=-1)
+            name: jets[field] if field in KINEMATICS else _mark_missing(jets[field])
             for field, name in features.items()
         }
         columns = {

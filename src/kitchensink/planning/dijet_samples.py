@@ -11,15 +11,28 @@ from kitchensink.planning.dijet_shards import iter_dijet_shards
 from kitchensink.planning.feature_sets import FeatureSets
 from kitchensink.planning.normalization import plan_normalizations
 from kitchensink.planning.paths import OutputPaths
+from kitchensink.planning.sample_choices import apply_sample_choices, list_nonempty
 from kitchensink.planning.shards import SampleShards
 from kitchensink.planning.sources import Source, SourceLocator, check_no_repeated_files
 
 
 def _get_overlap_group(sample: DijetSampleSection, sources: Sequence[Source]) -> str:
     """Labels split a file into background and signal, and a search is a separate analysis."""
-    is_labelled = sample.labels or all(source.metadata.get("labelled") for source in sources)
+    is_labelled = sample.labels or all(s.metadata.get("labelled") for s in list_nonempty(sources))
     is_separate = sample.role == "unlabelled" or (sample.role == "signal" and is_labelled)
     return sample.role if is_separate else "background"
+
+
+def _list_searched_samples(config: Config) -> list[str]:
+    if config.search and config.search.samples is not None:
+        return config.search.samples
+    unlabelled = [name for name, sample in config.samples.items() if sample.role == "unlabelled"]
+    return unlabelled if config.search else []
+
+
+def _get_weight_pool(name: str, sample: DijetSampleSection) -> str:
+    """Samples of one role are added up with their own weights, unless they have cross-sections."""
+    return f"sample {name}" if sample.role == "signal" or sample.cross_section_pb else sample.role
 
 
 @dataclass(frozen=True)
@@ -34,15 +47,20 @@ class DijetSamples:
     def from_config(
         cls, config: Config, locator: SourceLocator, paths: OutputPaths
     ) -> DijetSamples:
-        sources, groups = {}, {}
+        located = {}
         for name, sample in config.samples.items():
             mass_range = sample.simulate.mass_range if sample.simulate else None
             selection = {"channel": "dijet", **config.jets.to_dict(), "mass_range": mass_range}
-            sources[name] = locator.list_sources("samples", name, sample, selection)
-            groups[name] = _get_overlap_group(sample, sources[name])
+            located[name] = locator.list_sources("samples", name, sample, selection)
+        pools = {name: _get_weight_pool(name, sample) for name, sample in config.samples.items()}
+        sources = apply_sample_choices(located, pools)
+        groups = {name: _get_overlap_group(config.samples[name], sources[name]) for name in sources}
         check_no_repeated_files(sources, groups)
-        columns = ColumnCatalog.from_sources(config, sources)
-        normalizations = plan_normalizations(config.samples, sources)
+        nonempty = {name: list_nonempty(sources[name]) for name in sources}
+        columns = ColumnCatalog.from_sources(config, nonempty)
+        normalizations = plan_normalizations(
+            config.samples, sources, _list_searched_samples(config)
+        )
         shards = {
             name: dict(
                 iter_dijet_shards(

@@ -1,6 +1,6 @@
 """Splitting the dijet samples' files into shards."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from kitchensink.errors import ConfigError
@@ -33,13 +33,6 @@ def _find_master_key(
     return locator.find_files(f"samples.{name}.labels", path)[0]
 
 
-def _describe_table(config: Config, source: Source, columns: FileColumns) -> Mapping[str, object]:
-    if not source.metadata.get("layout"):  # a public table before its download
-        return {"settings": asdict(config.table_settings)}
-    inspected = {key: value for key, value in source.metadata.items() if key != "content"}
-    return {"inspected": inspected, "renames": columns.renames}
-
-
 def iter_dijet_shards(
     config: Config,
     name: str,
@@ -48,12 +41,15 @@ def iter_dijet_shards(
     locator: SourceLocator,
     normalization: Normalization,
 ) -> Iterator[tuple[str, Shard]]:
-    """The shards of sample `name`, with their names."""
+    """The shards of sample `name`, with their names. `file_columns` omits empty files."""
     labels_path = _find_master_key(config, name, len(sources), locator)
     labels_stamp = None
     if labels_path and not locator.filter_generated([labels_path]):
         labels_stamp = get_file_stamp(labels_path)
-    for source, columns in zip(sources, file_columns, strict=True):
+    by_path = {columns.path: columns for columns in file_columns}
+    for source in sources:
+        # An empty file has no jets to cluster, so it takes the single stage of a table.
+        columns = by_path.get(source.path, FileColumns(name, source.path, True, []))
         shard_events = config.features.shard_events
         if columns.is_table:
             shard_events = max(shard_events, _TABLE_SHARD_CELLS // (len(columns.features) + 2))
@@ -66,9 +62,12 @@ def iter_dijet_shards(
             "stamps": [source.stamp, labels_stamp],
             "is_table": columns.is_table,
         }
+        if source.stamp:
+            file_param["inspected"] = source.inspected
         if columns.is_table:
             file_param |= {
-                **_describe_table(config, source, columns),
+                "settings": asdict(config.table_settings),
+                "renames": columns.renames,
                 "normalization": normalization,
             }
         for shard_name, index, count in source.list_shards(shard_events):

@@ -9,6 +9,11 @@ from kitchensink.planning.config.dilepton import DileptonSampleSection, Dilepton
 from kitchensink.planning.config.root import Config
 from kitchensink.planning.dilepton_features import DileptonFeatures, get_missing_columns
 from kitchensink.planning.paths import OutputPaths
+from kitchensink.planning.sample_choices import (
+    apply_sample_choices,
+    check_common_weights,
+    list_nonempty,
+)
 from kitchensink.planning.shards import SampleShards, Shard
 from kitchensink.planning.sources import Source, SourceLocator, check_no_repeated_files
 
@@ -41,7 +46,7 @@ def _check_source(name: str, source: Source, section: DileptonSection) -> None:
             f"{source.path}: keeps only events with HT above {header['min_ht']:g} GeV. Raise "
             "dilepton.min_ht, or simulate the sample with your setting."
         )
-    if len(weights := _get_weight_candidates(source)) > 1 and sample.role != "unlabelled":
+    if len(weights := _get_weight_candidates(source)) > 1:
         raise ConfigError(
             f"{source.path}: its event weight is ambiguous among {', '.join(weights)}. Set "
             f"`dilepton.column_roles: {{{weights[0]}: weight}}`, or define their product as "
@@ -74,10 +79,9 @@ def _check_common_scale(section: DileptonSection, sources: Mapping[str, Sequence
     """Refuse to add files with unit weights to files whose weights have a scale."""
     has_scale: dict[str, dict[bool, str]] = {}  # by pool, the path of one file of each kind
     for name, sample in section.samples.items():
+        check_common_weights(f"Dilepton sample {name}", sources[name])
         for source in sources[name]:
             is_weighted = bool(_get_weight_candidates(source))
-            if sample.role != "unlabelled":
-                has_scale.setdefault(f"sample {name}", {})[is_weighted] = source.path
             if sample.role in ("background", "control") and get_missing_columns(source):
                 is_scaled = is_weighted or bool(sample.cross_section_pb)
                 has_scale.setdefault(f"role {sample.role}", {})[is_scaled] = source.path
@@ -96,7 +100,7 @@ def _iter_shards(
     for source in sources:
         file_param = {"path": source.path, "key": source.key, "stamp": source.stamp, **selection}
         if source.stamp:
-            file_param["inspected"] = {k: v for k, v in source.metadata.items() if k != "content"}
+            file_param["inspected"] = source.inspected
         for name, index, count in source.list_shards(_SHARD_EVENTS):
             job_param = {**file_param, "index": index, "count": count}
             yield name, Shard(source, index, DILEPTON_STAGES, job_param)
@@ -106,6 +110,12 @@ def _get_label_group(sample: DileptonSampleSection, sources: Sequence[Source]) -
     """A labelled file can serve both a signal and a background, which take different rows."""
     is_labelled = all(source.metadata.get("columns", {}).get("label") for source in sources)
     return "signal" if is_labelled and sample.role == "signal" else None
+
+
+def _get_weight_pool(name: str, sample: DileptonSampleSection) -> str:
+    """Only control samples are added up with their generators' own weights."""
+    is_pooled = sample.role == "control" and not sample.cross_section_pb
+    return sample.role if is_pooled else f"sample {name}"
 
 
 @dataclass(frozen=True)
@@ -124,9 +134,12 @@ class DileptonSamples:
             )
         table_settings = _build_table_settings(config, settings)
         locator = replace(locator, table_settings=table_settings)
-        skim, sources = {"channel": "dilepton", "min_ht": settings.min_ht}, {}
+        skim, located = {"channel": "dilepton", "min_ht": settings.min_ht}, {}
         for name, sample in settings.samples.items():
-            sources[name] = locator.list_sources("dilepton.samples", name, sample, skim)
+            located[name] = locator.list_sources("dilepton.samples", name, sample, skim)
+        pools = {name: _get_weight_pool(name, sample) for name, sample in settings.samples.items()}
+        all_sources = apply_sample_choices(located, pools)
+        sources = {name: list_nonempty(all_sources[name]) for name in all_sources}
         features = DileptonFeatures.from_sources(settings, table_settings, sources)
         for name in sources:
             for source in sources[name]:
@@ -140,7 +153,7 @@ class DileptonSamples:
             "settings": asdict(table_settings),
         }
         shards = {
-            name: dict(_iter_shards(sources[name], {**selection, "role": sample.role}))
+            name: dict(_iter_shards(all_sources[name], {**selection, "role": sample.role}))
             for name, sample in settings.samples.items()
         }
         return cls(settings, SampleShards("dilepton", paths, shards), features)
@@ -174,11 +187,14 @@ class DileptonSamples:
 
     def describe_samples(self, names: Iterable[str]) -> dict[str, dict[str, object]]:
         """What a job needs to read and weight these samples."""
+        conventions = {self.settings.samples[name].gen_xsec for name in self.background_names}
+        conventions.discard(None)
         return {
             name: self.settings.samples[name].model_dump(include=_WEIGHTING_KEYS)
             | {
                 "shards": self.shards.list_feature_paths([name]),
                 "luminosity": self.settings.luminosity,
+                "background_gen_xsec": next(iter(conventions)) if len(conventions) == 1 else None,
             }
             for name in names
         }

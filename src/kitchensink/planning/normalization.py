@@ -4,9 +4,11 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from kitchensink.cache.weights import check_generated_count
 from kitchensink.errors import ConfigError, InputError
 from kitchensink.events.normalization import Normalization
 from kitchensink.planning.config.samples import DijetSampleSection
+from kitchensink.planning.sample_choices import check_common_weights, list_nonempty
 from kitchensink.planning.sources import Source
 
 # Estimates of one process's cross-section differ by less than this factor.
@@ -24,17 +26,11 @@ def _check_weight_columns(name: str, sources: Sequence[Source]) -> None:
                 f'weight}}`, or multiply them with `columns: {{total_weight: "'
                 f'{" * ".join(candidates)}"}}`.'
             )
-    weighted = [path for path, layout in layouts.items() if layout["weight"]]
-    if weighted and (unweighted := [path for path in layouts if path not in weighted]):
-        column = layouts[weighted[0]]["weight"]
-        raise InputError(
-            f"Sample {name}: {weighted[0]} has the weight column {column}, and {unweighted[0]} has "
-            f"none. Add it, make two samples, or set `column_roles: {{{column}: ignored}}`."
-        )
+    check_common_weights(f"Sample {name}", sources)
 
 
 def _get_recorded_cross_section(source: Source) -> float | None:
-    return source.metadata.get("header", {}).get("cross_section_pb")
+    return source.generator.get("cross_section_pb")
 
 
 def _check_one_process(sources: Sequence[Source]) -> None:
@@ -50,10 +46,12 @@ def _check_one_process(sources: Sequence[Source]) -> None:
 
 
 def _check_sample(name: str, sample: DijetSampleSection, sources: Sequence[Source]) -> None:
-    if sample.role != "unlabelled":
-        _check_weight_columns(name, sources)
+    _check_weight_columns(name, sources)
+    if not sample.labels:  # a role takes only some of a labelled file's rows
+        unlabelled = [s for s in sources if s.stamp and not s.metadata.get("labelled")]
+        check_generated_count(name, sample.generated_events, sum(s.event_count for s in unlabelled))
     if sample.cross_section_pb == "simulated" and not sample.simulate:
-        for source in sources:
+        for source in list_nonempty(sources):
             if not _get_recorded_cross_section(source):
                 raise InputError(
                     f"{source.path}: records no cross-section. Give "
@@ -63,13 +61,20 @@ def _check_sample(name: str, sample: DijetSampleSection, sources: Sequence[Sourc
         _check_one_process(sources)
 
 
+def _is_recorded(sample: DijetSampleSection, sources: Sequence[Source]) -> bool:
+    has_generator = sample.simulate or any("weight_range" in s.generator for s in sources)
+    return sample.role == "unlabelled" and not has_generator
+
+
 def _get_process_key(sample: DijetSampleSection) -> str:
     assert sample.simulate is not None
     return json.dumps(sample.simulate.model_dump(exclude=_KEYS_WITHOUT_CROSS_SECTION))
 
 
 def plan_normalizations(
-    samples: Mapping[str, DijetSampleSection], sources: Mapping[str, Sequence[Source]]
+    samples: Mapping[str, DijetSampleSection],
+    sources: Mapping[str, Sequence[Source]],
+    searched: Sequence[str],
 ) -> dict[str, Normalization]:
     """Check the samples' weights, and decide which backgrounds are slices.
 
@@ -79,7 +84,15 @@ def plan_normalizations(
     result: dict[str, Normalization] = {}
     for name, sample in samples.items():
         _check_sample(name, sample, sources[name])
-        result[name] = {"sample": name, "cross_section_pb": sample.cross_section_pb, "fraction": 1}
+        result[name] = {
+            "sample": name,
+            "cross_section_pb": sample.cross_section_pb,
+            "fraction": 1,
+            "generated_count": sample.generated_events,
+            "is_recorded": _is_recorded(sample, sources[name]),
+        }
+    unscaled = [name for name in searched if name in samples and not samples[name].cross_section_pb]
+    check_common_weights("The searched samples", [s for name in unscaled for s in sources[name]])
     backgrounds = {name: sample for name, sample in samples.items() if sample.role == "background"}
     processes = {
         name: _get_process_key(sample)
@@ -102,5 +115,5 @@ def plan_normalizations(
         totals[process] += event_counts[name]
     for name, process in processes.items():
         fraction = event_counts[name] / totals[process]
-        result[name] = {"sample": name, "cross_section_pb": "simulated", "fraction": fraction}
+        result[name].update({"cross_section_pb": "simulated", "fraction": fraction})
     return result

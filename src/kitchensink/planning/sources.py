@@ -9,6 +9,7 @@ from pathlib import Path
 
 from kitchensink._utils.seeds import compute_digest
 from kitchensink.errors import ConfigError, InputError
+from kitchensink.events.normalization import GeneratorRecord
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.planning.config.root import Config
 from kitchensink.planning.config.samples import SampleSection
@@ -30,6 +31,24 @@ class Source:
     metadata: FileMetadata
     stamp: FileStamp = None
     simulation: Simulation | None = None
+
+    @property
+    def inspected(self) -> FileMetadata:
+        """The fields of the probed DijetFile or DileptonFile."""
+        return {key: value for key, value in self.metadata.items() if key != "content"}
+
+    @property
+    def generator(self) -> GeneratorRecord:
+        return self.metadata.get("generator", {})
+
+    @property
+    def weight_name(self) -> str | None:
+        """The column of the weights that are applied, if any."""
+        if layout := self.metadata.get("layout"):
+            return layout["weight"]
+        if candidates := self.metadata.get("columns", {}).get("weight_candidates"):
+            return candidates[0]
+        return None if self.metadata.get("has_unit_weights") else self.generator.get("weight_name")
 
     def list_shards(self, shard_events: int) -> list[tuple[str, int, int]]:
         """Each shard's name, index and count. Names do not depend on the sample's other files."""

@@ -10,10 +10,11 @@ from typing import Any
 
 from kitchensink._utils.seeds import compute_digest, derive_seed
 from kitchensink.errors import ConfigError, InputError
+from kitchensink.events.normalization import has_constant_weight
+from kitchensink.simulation.matching import TRUE_VALUES, build_matching_commands
 
 MAX_PYTHIA_SEED = 900_000_000
 MAX_SHARDS = 20_000  # of one file or simulated sample
-_TRUE_VALUES = ("on", "true", "yes", "ok", "1")  # of a Pythia flag
 _FILE_SETTINGS = ("SLHA:file", "Beams:LHEFheader", "include")
 
 
@@ -25,7 +26,9 @@ def _read_card(name: str, built_in_directory: Path) -> str:
             f"The card {name} exists neither here nor among the built-in cards in "
             f"{built_in_directory}. Give its path from the directory where you run the workflow."
         )
-    lines = (line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines())
+    # Commands are ASCII, and comments can have any encoding.
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    lines = (line.strip() for line in text.splitlines())
     return "".join(f"{line}\n" for line in lines if line and line[0] not in "!#")
 
 
@@ -123,12 +126,13 @@ class Simulation:
             for name, path in paths.items()
             if path not in ("", "void")
         ]
-        is_weighted = commands.get("phasespace:bias2selection", "").lower() in _TRUE_VALUES
+        is_weighted = commands.get("phasespace:bias2selection", "").lower() in TRUE_VALUES
         event_count, source = settings["events"], None
         path, start = _find_source(sample, settings, commands)
         if path:
             info = inspect_source(path)
-            available_count, is_weighted = info["event_count"], info["is_weighted"]
+            available_count, generator = info["event_count"], info["generator"]
+            is_weighted = not has_constant_weight([generator])
             event_count = _count_source_events(sample, path, available_count, start, event_count)
             source = SourceEvents(path, info["sha256"], start, available_count, info["format"])
             checksums.append(source.sha256)
@@ -137,6 +141,10 @@ class Simulation:
                     f"Sample {sample} has a HepMC source, whose events are already showered. "
                     "Remove simulate.card and simulate.pythia."
                 )
+            if source.format == "lhe":
+                pythia += build_matching_commands(path, info["run_card"], commands)
+            else:  # a shard's own last event would have only a part of a running cross-section
+                selection = {**selection, "cross_section_pb": generator.get("cross_section_pb")}
             if settings["source"] or settings["first_event"]:  # the directory name depends on this
                 pythia += f"Beams:frameType = 4\nBeams:nSkipLHEFatInit = {start}\n"
         shard_events = min(settings["shard_events"], event_count)

@@ -12,11 +12,11 @@ import numpy as np
 from kitchensink._utils.atomic import PathLike
 from kitchensink.errors import InputError
 from kitchensink.events.dilepton_selection import DILEPTON_OBJECTS, select_objects
+from kitchensink.events.normalization import has_constant_weight
 from kitchensink.events.particles import ParticleEvents
 from kitchensink.features.jets import find_dijets
 from kitchensink.io import delphes
 from kitchensink.io.readers.base import ObjectChunks
-from kitchensink.io.root_trees import open_tree
 
 type Objects = dict[str, ak.Array]
 type _SelectionFunction = Callable[[Objects, Mapping[str, Any], Counter[str]], Objects]
@@ -87,13 +87,14 @@ def write_skim_file(
 ) -> None:
     """Write the skim of the Delphes file `source`. `log` is the output of its run."""
     iter_objects, apply_selection = CHANNELS[selection["channel"]]
-    with open_tree(source) as tree:
-        event_count = tree.entry_count
-    if event_count == 0:
+    generator = delphes.read_generator_record(source)
+    if (event_count := generator["event_count"]) == 0:
         raise InputError(
             f"{source}: Pythia generated no events. Correct the card; see the Delphes log."
         )
-    is_weighted = selection.get("is_weighted") or delphes.is_weighted_file(source)
+    is_weighted = selection.get("is_weighted") or (
+        "weight_range" in generator and not has_constant_weight([generator])
+    )
     weights = delphes.read_weights(source) if is_weighted else None
     cut_flow = Counter(generated=event_count)
     chunks = add_weights(iter_objects(source, CHUNK_SIZE), weights)
@@ -104,6 +105,6 @@ def write_skim_file(
     if weights is not None:
         weight_sum = float(weights.sum(dtype=np.float64))
         header |= {"is_weighted": True, "cut_flow": {**cut_flow, "generated_weight": weight_sum}}
-    if cross_section := parse_cross_section(log) or delphes.read_cross_section(source):
+    if cross_section := parse_cross_section(log):  # a HepMC source's is in `selection`
         header["cross_section_pb"] = cross_section
     delphes.write_skim(target, selected, header)

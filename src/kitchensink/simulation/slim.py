@@ -8,7 +8,9 @@ import awkward as ak
 import numpy as np
 
 from kitchensink._utils.atomic import PathLike, write_atomically
+from kitchensink.cache.weights import average_cross_sections
 from kitchensink.errors import TooFewEventsError
+from kitchensink.events.normalization import GeneratorRecord, has_constant_weight
 from kitchensink.features.dilepton import POLAR_COLUMNS
 from kitchensink.io import delphes
 from kitchensink.simulation.skim import (
@@ -40,32 +42,45 @@ def _quantize_collection(collection: ak.Array) -> ak.Array:
     return ak.zip(leaves)
 
 
+def _summarize_generated(records: Sequence[GeneratorRecord], fraction: float) -> dict[str, Any]:
+    """Return the header fields of a copy that has `fraction` of the files' selected events."""
+    counts = [record["event_count"] for record in records]
+    cut_flow: dict[str, float] = {"generated": round(fraction * sum(counts))}
+    if all("weight_sum" in record for record in records):
+        weight_sum = sum(record["weight_sum"] for record in records)
+        cut_flow["generated_weight"] = weight_sum * cut_flow["generated"] / max(sum(counts), 1)
+    shards = [{**r, "cut_flow": {"generated": r["event_count"]}} for r in records]
+    return {"cut_flow": cut_flow, "cross_section_pb": average_cross_sections(shards)}
+
+
 def write_slim_dijets(
     files: Sequence[str], target: PathLike, selection: Mapping[str, Any], event_count: int | None
 ) -> None:
     """Write the first `event_count` events (None: all) that pass `selection` after rounding."""
     chunks: list[Objects] = []
-    is_weighted = [delphes.is_weighted_file(file) for file in files]
-    if any(is_weighted):
+    records = list(map(delphes.read_generator_record, files))
+    has_weights = any("weight_range" in record for record in records)
+    if is_weighted := has_weights and not has_constant_weight(records):
         selection = {**selection, "is_weighted": True}
-    for file, has_weights in zip(files, is_weighted, strict=True):
-        weights = delphes.read_weights(file) if has_weights else None
-        if weights is None and any(is_weighted):
-            weights = np.ones(delphes.inspect_file(file)[0], dtype=np.float32)
+    for file in files:
+        weights = delphes.read_weights(file) if is_weighted else None
         for objects in add_weights(delphes.iter_particle_collections(file, CHUNK_SIZE), weights):
             rounded = {
                 name: collection if name == delphes.WEIGHTS else _quantize_collection(collection)
                 for name, collection in objects.items()
             }
             chunks.append(select_dijet_objects(rounded, selection, Counter()))
-    selected = {
-        name: collection[:event_count] for name, collection in concatenate_objects(chunks).items()
-    }
-    if event_count and (selected_count := len(next(iter(selected.values())))) < event_count:
+    objects = concatenate_objects(chunks)
+    selected_count = len(next(iter(objects.values())))
+    if event_count and selected_count < event_count:
         raise TooFewEventsError(
             f"{target} needs {event_count} events and gets {selected_count}. Raise simulate.events."
         )
-    delphes.write_skim(target, selected, selection, use_max_compression=True)
+    header = _summarize_generated(records, event_count / selected_count if event_count else 1)
+    if not is_weighted:
+        header["cut_flow"].pop("generated_weight", None)
+    selected = {name: collection[:event_count] for name, collection in objects.items()}
+    delphes.write_skim(target, selected, {**selection, **header}, use_max_compression=True)
 
 
 def write_slim_dileptons(events: pd.DataFrame, target: PathLike) -> None:

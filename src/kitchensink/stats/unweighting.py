@@ -83,6 +83,35 @@ def scale_to_effective_count(weights: NDArray[np.float64], subject: str) -> NDAr
     return weights * (total / np.square(weights).sum())
 
 
+def find_reference_weight(weights: NDArray[np.floating]) -> float:
+    """Find the weight that is accepted with probability 1, so that no sparse slice sets it.
+
+    It is the MIN_SLICE_EVENTS-th largest, if counting each heavier event once loses less than one
+    standard deviation of the accepted count. Otherwise it is the largest.
+
+    >>> [find_reference_weight(np.r_[np.ones(1000), heavy]) for heavy in (10, 500)]
+    [1.0, 500.0]
+    """
+    largest = np.sort(weights)[-MIN_SLICE_EVENTS:]
+    if (reference := largest[0]) > 0:
+        lost_count, total_count = (largest / reference - 1).sum(), weights.sum() / reference
+        if lost_count**2 <= total_count - lost_count and len(weights) > MIN_SLICE_EVENTS:
+            return float(reference)
+    return float(largest[-1])
+
+
+def check_not_counts(weights: NDArray[np.floating], subject: str) -> None:
+    """Raise InputError if each row stands for one or more recorded events, and they differ."""
+    counts = weights[weights != 0]
+    if len(counts) and 1 <= counts.min() < (reference := find_reference_weight(counts)):
+        raise InputError(
+            f"The weights of {subject} range from {counts.min():g} to {counts.max():g} events, as "
+            f"in a histogram or after a prescale. Unweighting would keep only {1 / reference:.2%} "
+            "of the events. Give one row per event and select one prescale, or give the column "
+            "the role `ignored`. For a simulation, use the role `background`."
+        )
+
+
 def unweight_sample(
     weights: NDArray[np.floating], rng: np.random.Generator, subject: str, remedy: str
 ) -> NDArray[np.intp]:

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from kitchensink.events.normalization import GeneratorRecord
 from kitchensink.events.particles import ParticleEvents
-from kitchensink.io.event_text import count_events, detect_format
+from kitchensink.io.event_text import count_events, detect_format, inspect_events
+from kitchensink.io.generator_readers import GeneratorReader
 from kitchensink.io.readers import READERS
 from kitchensink.io.readers.base import EventFileInfo, EventReader, TableReader
 from kitchensink.io.tables import Frames
@@ -24,7 +26,7 @@ class _EventTableReader(TableReader):
 
 
 @READERS.register
-class HepMcReader(EventReader):
+class HepMcReader(GeneratorReader, EventReader):
     name = "HepMC"
 
     @classmethod
@@ -33,6 +35,9 @@ class HepMcReader(EventReader):
 
     def open_table(self) -> TableReader:
         return _EventTableReader(self.path, self.key)
+
+    def read_generator_record(self) -> GeneratorRecord:
+        return inspect_events(self.path)["generator"]
 
     def inspect_particles(self) -> EventFileInfo:
         return EventFileInfo(count_events(self.path), {})

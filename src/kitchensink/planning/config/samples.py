@@ -64,8 +64,8 @@ class DijetSampleSection(SampleSection):
         "or `simulated` for the one that its files record. Slices of a background need it."
     )
     generated_events: Count | None = define_optional_key(
-        "The number of a signal's events before any cut, for its acceptance. By default the number "
-        "that its files record or hold."
+        "The number of its events before any cut, to which its acceptance and `cross_section_pb` "
+        "refer. By default the number that its files record or hold."
     )
     labels: Text | None = define_key("The master key (truth labels) of a black box.", None)
     mass: PositiveNumber | None = define_optional_key(

@@ -9,18 +9,28 @@ import pandas as pd
 
 from kitchensink._utils.seeds import create_rng
 from kitchensink.cache.shards import read_shard, read_shard_record
+from kitchensink.cache.weights import (
+    ShardRecord,
+    average_cross_sections,
+    compute_scale,
+    count_generated_events,
+)
 from kitchensink.errors import CalibrationError, InputError
-from kitchensink.events.cut_flow import get_weight_key
 from kitchensink.events.dilepton_selection import PAPER_CUTS
 from kitchensink.events.duplicates import check_no_duplicates
+from kitchensink.events.normalization import FB_PER_PB
 from kitchensink.features.dilepton import POLAR_COLUMNS
 from kitchensink.features.dilepton_columns import get_stored_name
 from kitchensink.features.dilepton_files import get_subsample_names
 from kitchensink.outliers.types import FloatArray
+from kitchensink.stats.unweighting import (
+    check_not_counts,
+    count_effective_events,
+    drop_uniform_weights,
+)
 from kitchensink.studies.outliers.types import SampleSettings
 
 SPLITS = ("train", "validation", "test")
-_FB_PER_PB = 1000
 
 
 @dataclass(frozen=True)
@@ -37,41 +47,28 @@ class DileptonSample:
     @classmethod
     def read(cls, name: str, settings: SampleSettings) -> DileptonSample:
         """Read the sample's shards, and compute each event's cross section."""
-        shards = settings["shards"]
-        records = [read_shard_record(shard) for shard in shards]
-        events = pd.concat([read_shard(shard).to_pandas() for shard in shards], ignore_index=True)
-        cut_flow, cuts = Counter[str](), records[0].get("cuts", PAPER_CUTS)
+        records = list(map(read_shard_record, settings["shards"]))
+        shards = {
+            path: record
+            for path, record in zip(settings["shards"], records, strict=True)
+            if "empty_files" not in record["cut_flow"]
+        }
+        events = pd.concat([read_shard(path).to_pandas() for path in shards], ignore_index=True)
+        cut_flow, cuts = Counter[str](), next(iter(shards.values())).get("cuts", PAPER_CUTS)
         for record in records:
             cut_flow.update(record["cut_flow"])
         subsample_names = get_subsample_names(events)
         process = settings["process"] or events.gen_sample.replace("", name)
         events = events.assign(process=process, slice=(name + " " + subsample_names).str.strip())
         xsec_per_event = np.nan
-        if settings["gen_xsec"] == "per_event":
-            events["xsec"] = events.gen_xsec
-        elif settings["gen_xsec"] == "per_subsample":
+        if convention := _find_convention(name, events, settings):
             row_counts = sum(
-                (Counter(record["subsample_rows"]) for record in records), Counter[str]()
+                (Counter(r["subsample_rows"]) for r in shards.values()), Counter[str]()
             )
-            events["xsec"] = events.gen_xsec / subsample_names.map(row_counts).astype(float)
-        elif "event_weight" in events and settings["role"] != "unlabelled":
-            weight_sum, total_xsec = cut_flow[get_weight_key("read")], settings["cross_section_pb"]
-            events["xsec"] = _scale_weights(
-                name, events.event_weight, weight_sum, total_xsec, settings
-            )
-            xsec_per_event = 0.0
-        elif settings["role"] == "signal" and "gen_xsec" in events:
-            events["xsec"] = _check_signal_xsec(name, events.gen_xsec)
+            divisor = 1 if convention == "per_event" else subsample_names.map(row_counts)
+            events["xsec"] = (events.gen_xsec / divisor).astype(float)
         else:
-            shard_xsecs = [record["cross_section_pb"] for record in records]
-            total_xsec = settings["cross_section_pb"] or (
-                np.mean(shard_xsecs) if all(shard_xsecs) else np.nan
-            )
-            events["xsec"] = xsec_per_event = total_xsec / max(cut_flow["generated"], 1)
-            weight_sum = sum(record.get("generated_weight", 0) for record in records)
-            weights = events.get("generator_weight", pd.Series(dtype=float))
-            if (weights != 1).any() and settings["role"] != "unlabelled":
-                events["xsec"] = _scale_weights(name, weights, weight_sum, total_xsec, settings)
+            events["xsec"], xsec_per_event = _scale_weights(name, events, records, settings)
         if (is_negative := events.xsec < 0).any():
             raise CalibrationError(
                 f"{events.file[is_negative].iloc[0]}: {is_negative.sum()} events have "
@@ -83,13 +80,11 @@ class DileptonSample:
                 describe_empty_selection(f"sample {name} ({records[0]['file']})", cut_flow, cuts)
             )
         empty_slices = {name: xsec_per_event} if events.empty else {}
-        if settings["role"] == "unlabelled" and not settings["gen_xsec"]:
-            events["xsec"] = np.nan
         return cls(name, settings["role"], events[events.xsec != 0], cut_flow, cuts, empty_slices)
 
     def compute_weights(self, luminosity: float) -> FloatArray:
         """Return expected event counts at `luminosity` in 1/fb, or 1 for events without xsec."""
-        return (self.events.xsec * luminosity * _FB_PER_PB).fillna(1.0).to_numpy()
+        return (self.events.xsec * luminosity * FB_PER_PB).fillna(1.0).to_numpy()
 
     def select_split(self, split: str, luminosity: float, seed: int) -> pd.DataFrame:
         """Return a third of each background slice with tripled weights, or all of another role."""
@@ -108,34 +103,46 @@ class DileptonSample:
         weights = (
             pd.Series(self.compute_weights(luminosity), self.events.slice).groupby(level=0).max()
         )
-        empty_slices = pd.Series(self.empty_slices, dtype=float) * luminosity * _FB_PER_PB
+        empty_slices = pd.Series(self.empty_slices, dtype=float) * luminosity * FB_PER_PB
         return pd.concat([weights, empty_slices.dropna()]) * (
             len(SPLITS) if self.role == "background" else 1
         )
 
 
 def _scale_weights(
-    name: str, weights: pd.Series, weight_sum: float, xsec: float | None, settings: SampleSettings
-) -> pd.Series:
-    """Convert to pb, so that `weight_sum` is `xsec`. Without one, weights are event counts."""
-    if xsec is None or np.isnan(xsec):
-        return weights / (settings["luminosity"] * _FB_PER_PB)
-    if weight_sum <= 0:
-        raise InputError(
-            f"The event weights of sample {name} add up to {weight_sum:g}, so they cannot be "
-            "scaled to its cross section. Check the weights."
-        )
-    return weights * xsec / weight_sum
+    name: str, events: pd.DataFrame, records: Sequence[ShardRecord], settings: SampleSettings
+) -> tuple[pd.Series | float, float]:
+    """Return each event's cross section in pb, and that of a generated event. NaN means 1 event."""
+    weights = pd.Series(1.0, events.index)
+    for column in events.columns.intersection(["generator_weight", "event_weight"]):
+        weights = events[column].fillna(weights)
+    if settings["role"] == "unlabelled":
+        if drop_uniform_weights(weights.to_numpy()) is None:
+            return np.nan, np.nan
+        if "event_weight" in events:
+            check_not_counts(weights.to_numpy(), f"sample {name} ({records[0]['file']})")
+    elif xsec := settings["cross_section_pb"] or average_cross_sections(records):
+        generated = count_generated_events(name, records)
+        scale = compute_scale(name, records, xsec, generated)
+        return weights * scale, xsec / max(generated.event_count, 1)
+    if (weights == 1).all() and "event_weight" not in events:
+        return np.nan, np.nan
+    return weights / (settings["luminosity"] * FB_PER_PB), np.nan  # the weights are event counts
 
 
-def _check_signal_xsec(name: str, gen_xsec: pd.Series) -> pd.Series:
-    """Return `gen_xsec` if it is constant; a signal's normalisation is arbitrary."""
-    if gen_xsec.nunique() > 1:
-        raise InputError(
-            f"The gen_xsec of signal {name} has {gen_xsec.nunique()} distinct values. "
-            "Define its meaning with `gen_xsec: per_event` or `gen_xsec: per_subsample`."
-        )
-    return gen_xsec
+def _find_convention(name: str, events: pd.DataFrame, settings: SampleSettings) -> str | None:
+    """Find the meaning of gen_xsec. A signal, whose scale is arbitrary, follows the background."""
+    has_signal_xsec = settings["role"] == "signal" and "gen_xsec" in events
+    if settings["gen_xsec"] or not has_signal_xsec or "event_weight" in events:
+        return settings["gen_xsec"]
+    if (value_count := events.gen_xsec.nunique()) <= 1:
+        return "per_event"
+    if convention := settings.get("background_gen_xsec"):
+        return convention
+    raise InputError(
+        f"The gen_xsec of signal {name} has {value_count} distinct values. "
+        "Define its meaning with `gen_xsec: per_event` or `gen_xsec: per_subsample`."
+    )
 
 
 def describe_empty_selection(subject: str, cut_flow: Mapping[str, int], cuts: Sequence[str]) -> str:
@@ -177,10 +184,12 @@ def build_sample_table(samples: Sequence[DileptonSample], luminosity: float) -> 
     for sample in samples:
         cuts = {cut: sample.cut_flow[cut] for cut in ("generated", "read", *sample.cuts)}
         rows.append({"sample": sample.name, "role": sample.role, **cuts})
+        if any(other.cut_flow["empty_files"] for other in samples):
+            rows[-1]["empty_files"] = sample.cut_flow["empty_files"]
         if sample.role == "background" and len(weights := sample.compute_weights(luminosity)):
             rows[-1] |= {
                 "expected": weights.sum(),
-                "effective": weights.sum() ** 2 / (weights**2).sum(),
+                "effective": count_effective_events(weights),
                 "luminosity": luminosity,
             }
     return pd.DataFrame(rows)

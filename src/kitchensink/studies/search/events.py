@@ -8,11 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kitchensink._utils.seeds import create_rng
-from kitchensink.cache.events import load_sample
+from kitchensink.cache.events import CachedSample, load_sample
 from kitchensink.cache.shards import read_shard_columns, read_shard_record
 from kitchensink.errors import ConfigError, TooFewEventsError
+from kitchensink.events.normalization import FB_PER_PB
 from kitchensink.events.table import EventTable
-from kitchensink.stats.unweighting import drop_uniform_weights, unweight_sample
+from kitchensink.stats.unweighting import (
+    check_not_counts,
+    drop_uniform_weights,
+    find_reference_weight,
+    unweight_sample,
+)
 
 _ALL_MASSES = (0, np.inf)
 _REMEDY = (
@@ -24,6 +30,41 @@ logger = logging.getLogger(__name__)
 
 def _load_weights(paths: Sequence[str]) -> NDArray[np.float64] | None:
     return drop_uniform_weights(load_sample(paths, _ALL_MASSES).events.weights) if paths else None
+
+
+def _compute_data_weights(
+    sample: CachedSample, mass_range: Sequence[float] | None
+) -> tuple[NDArray[np.float64] | None, str]:
+    """Return the weights to unweight by, which are 0 outside `mass_range`, and their subject."""
+    low, high = _ALL_MASSES if mass_range is None else mass_range
+    subject = f"the searched sample ({sample.files[0]}) at masses {low:g}-{high:g}"
+    if (weights := drop_uniform_weights(sample.events.weights)) is None:
+        return None, subject
+    if drop_uniform_weights(capped := np.minimum(weights, find_reference_weight(weights))) is None:
+        return capped, subject  # all events are kept, at any mass
+    weights = weights * ((sample.events.mass >= low) & (sample.events.mass <= high))
+    if sample.is_recorded and not sample.has_cross_section:
+        check_not_counts(weights, subject)
+    return np.minimum(weights, find_reference_weight(weights)), subject
+
+
+def compute_searched_luminosity(
+    data_paths: Sequence[str], luminosity_fb: float, mass_range: Sequence[float] | None = None
+) -> float:
+    """Compute the luminosity in 1/fb of the events that `load_search_events` keeps.
+
+    `luminosity_fb` is that of all rows, or of the weight sum if the rows stand for more recorded
+    events. Weights in pb determine the result without it.
+    """
+    sample = load_sample(data_paths, _ALL_MASSES)
+    weights, _ = _compute_data_weights(sample, mass_range)
+    if weights is None and (weights := sample.events.weights) is None:
+        weights = np.ones(1)
+    if sample.has_cross_section:
+        return 1 / (FB_PER_PB * float(weights.max()))
+    mean_weight = float(weights[weights != 0].mean())
+    row_weight = min(mean_weight, 1) if sample.is_recorded else mean_weight
+    return luminosity_fb * row_weight / float(weights.max())
 
 
 def _unweight_events(
@@ -66,19 +107,19 @@ def load_search_events(
     Of those, only the events within the span of the data's masses are kept.
 
     Weighted samples are unweighted, without repeats, so the result has no weights. If the data are
-    weighted, only the events in the closed `mass_range` are returned. The largest weight in that
-    range sets the acceptance, so heavy events at other masses cost no events.
+    weighted, only the events in the closed `mass_range` are returned. The weights in that range
+    set the acceptance, so heavy events at other masses cost no events. The result then has the
+    luminosity of `compute_searched_luminosity`.
     """
     sample = load_sample([*data_paths, *signal_paths], _ALL_MASSES)
     events, is_signal = sample.events, sample.shard_indices >= len(data_paths)
     data_rows, signal_rows = np.flatnonzero(~is_signal), np.flatnonzero(is_signal)
-    is_in_range, signal_note = np.ones(len(events), dtype=bool), ""
-    if events.weights is not None and (weights := _load_weights(data_paths)) is not None:
-        low, high = _ALL_MASSES if mass_range is None else mass_range
-        is_in_range = (events.mass >= low) & (events.mass <= high)
-        subject = f"the searched sample ({sample.files[0]}) at masses {low:g}-{high:g}"
-        rng = create_rng(seed, "search unweighting", "data")
-        data_rows = data_rows[_unweight_events(weights * is_in_range[data_rows], subject, rng)]
+    signal_note = ""
+    if events.weights is not None:
+        weights, subject = _compute_data_weights(load_sample(data_paths, _ALL_MASSES), mass_range)
+        if weights is not None:
+            rng = create_rng(seed, "search unweighting", "data")
+            data_rows = data_rows[_unweight_events(weights, subject, rng)]
     if n_signal and (weights := _load_weights(signal_paths)) is not None:
         subject = f"the injected signal ({sample.files[-1]})"
         rng = create_rng(seed, "search unweighting", "signal")
