@@ -32,20 +32,48 @@ cat "$1" >"$work/card.cmnd"
 arguments=("$work/card.cmnd" "$3")
 if [ "$name" != DelphesPythia8 ]; then
   arguments=("$3" "$6")
-elif [ -n "${6:-}" ]; then
-  # This shard's own events, through a link because Pythia ends a path at its first space.
-  ln -s "$(realpath "$6")" "$work/events.lhe"
+else
+  if [ -n "${6:-}" ]; then
+    # This shard's own events, through a link because Pythia ends a path at its first space.
+    ln -s "$(realpath "$6")" "$work/events.lhe"
+  else
+    # DelphesPythia8 skips an event that Pythia fails on only if it has opened an LHE file, and
+    # crashes otherwise. Pythia itself ignores the file.
+    touch "$work/events.lhe"
+  fi
   printf '%s\n' "Beams:LHEF = $work/events.lhe" "Beams:nSkipLHEFatInit = 0" >>"$work/card.cmnd"
 fi
-rm -f "$3" "$5"
-if ! "$program" "$work/card.tcl" "${arguments[@]}" 2>>"$5" | tee "$4" >>"$5"; then
-  echo "Delphes failed. Its last words, from $5:" >&2
+
+print_pythia_errors() {
+  grep -aE "PYTHIA (Error|Abort)" "$1" | tail -n 5 >&2 || true
+}
+
+# A crash repeats with the same seed. The stride exceeds the number of shards of any sample.
+seed=$(sed -n 's/^Random:seed = //p' "$1" | tail -n 1)
+rm -f "$5"
+for attempt in 1 2 3; do
+  rm -f "$3"
+  status=0
+  "$program" "$work/card.tcl" "${arguments[@]}" 2>>"$5" | tee "$4" >>"$5" || status=$?
+  # ROOT's handler exits with 129, and the shell reports a signal as 128 plus its number.
+  [[ $name == DelphesPythia8 && $status =~ ^(129|134|136|139)$ ]] || break
+  print_pythia_errors "$4"
+  echo "$name crashed in attempt $attempt of 3, with the seed $seed." | tee -a "$5" >&2
+  seed=$(((seed + 1000003) % 900000000 + 1))
+  echo "Random:seed = $seed" >>"$work/card.cmnd"
+done
+
+# Pythia skips a command that it cannot read, which would simulate some other process.
+if grep -aE -A1 "PYTHIA (Error|Warning): (input (string|particle) not found|variable recognized)" "$4" >&2; then
+  echo "Pythia did not understand the command above. Correct it in the sample's card." >&2
+  exit 1
+fi
+if [ "$status" != 0 ] || grep -aq "Event generation aborted prematurely" "$5"; then
+  print_pythia_errors "$4"
+  echo "$name failed. Correct the sample's cards. The end of $5:" >&2
   tail -n 5 "$5" >&2
   exit 1
 fi
-
-# Pythia skips a command that it cannot read, which would simulate some other process.
-if grep -E -A1 "PYTHIA (Error|Warning): (input (string|particle) not found|variable recognized)" "$4" >&2; then
-  echo "Pythia did not understand the command above. Correct it in the sample's card." >&2
-  exit 1
+if grep -aE "^ \|.*(Abort from Pythia::next|check of event revealed problems)" "$4" >&2; then
+  echo "Pythia failed on these events. They are skipped, and do not count as generated." >&2
 fi
