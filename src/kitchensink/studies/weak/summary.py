@@ -51,6 +51,8 @@ def _iter_injections(
     """Yield each injection's labels, signal count, curves and CPU times, file by file."""
     for point, path in zip(points, paths, strict=True):
         labels, stored = dict(zip(_POINT_COLUMNS, point, strict=True)), load_arrays(path)
+        if "excluded_features" in stored:
+            labels["excluded_features"] = ", ".join(stored["excluded_features"])
         curves = list(_iter_curves(stored))
         injections = stored.get("injections", np.full(len(curves), point[-1]))
         for injection in np.unique(injections).tolist():

@@ -13,6 +13,7 @@ from kitchensink._utils.seeds import derive_seed
 from kitchensink.io.stored import save_arrays
 from kitchensink.stats.adaptive import find_crossings, list_injections
 from kitchensink.stats.roc import Roc
+from kitchensink.studies.weak.mass_leaks import exclude_mass_leaks
 from kitchensink.studies.weak.sampling import TrialSampler
 from kitchensink.templates import TEMPLATES, Template
 from kitchensink.weak.classifier import Classifier, predict_mean_probability
@@ -58,7 +59,11 @@ def _run_repeat(
 
 
 def _save_repeats(
-    output_path: str, repeats: Sequence[_Repeat], region_fraction: float, **arrays: Sequence[int]
+    output_path: str,
+    repeats: Sequence[_Repeat],
+    region_fraction: float,
+    excluded: Sequence[str],
+    **arrays: Sequence[int],
 ) -> None:
     curves = [repeat.curve for repeat in repeats]
     effective = [roc.effective_background for roc in curves if roc.effective_background is not None]
@@ -71,6 +76,7 @@ def _save_repeats(
         seconds=[repeat.training_seconds for repeat in repeats],
         region_share=region_fraction,
         **({"effective_background": np.concatenate(effective)} if effective else {}),
+        **({"excluded_features": excluded} if excluded else {}),
         **arrays,
     )
 
@@ -87,6 +93,7 @@ def run_repeats(
     """Train and test an ensemble for each repeat, and store the ROC curves and the CPU times."""
     template, results = TEMPLATES[template_name](), []
     sampler.pools.check_sizes(injection, template.uses_sidebands)
+    classifier, excluded = exclude_mass_leaks(sampler.pools, sampler.features, classifier)
     _load_kernels(classifier)
     with create_progress_bar(f"Training {output_path}", repeats, "repeats") as progress_bar:
         for repeat in range(repeats):
@@ -94,7 +101,7 @@ def run_repeats(
                 _run_repeat(sampler, template, classifier, injection, repeat, redraws_background)
             )
             progress_bar.update()
-    _save_repeats(output_path, results, sampler.pools.signal_split.region_fraction)
+    _save_repeats(output_path, results, sampler.pools.signal_split.region_fraction, excluded)
 
 
 def run_adaptive_repeats(
@@ -114,6 +121,7 @@ def run_adaptive_repeats(
     template, pools = TEMPLATES[template_name](), sampler.pools
     signal, data_count = pools.signal_split, pools.sizes.data_events
     pools.check_sizes(1, template.uses_sidebands)
+    classifier, excluded = exclude_mass_leaks(pools, sampler.features, classifier)
     _load_kernels(classifier)
     results: dict[tuple[int, int], _Repeat] = {}
 
@@ -133,5 +141,9 @@ def run_adaptive_repeats(
     keys = [(injection, repeat) for injection in search.responses for repeat in range(repeats)]
     injections = [injection for injection, _ in keys]
     _save_repeats(
-        output_path, [results[key] for key in keys], signal.region_fraction, injections=injections
+        output_path,
+        [results[key] for key in keys],
+        signal.region_fraction,
+        excluded,
+        injections=injections,
     )
