@@ -30,8 +30,6 @@ XAOD_WEIGHTS = "EventInfoAuxDyn_mcEventWeights"  # read without the variations a
 _REMEDY = (
     "If ROOT itself cannot read it either, it is truncated or damaged; copy or generate it again."
 )
-_SCAN_ENTRIES = 200_000
-_ROUNDING_TOLERANCE = 1e-3  # relative; LHE files round a constant weight
 
 
 class Tree(ABC):
@@ -79,17 +77,6 @@ class Tree(ABC):
                     else {name: array[offset : offset + size] for name, array in arrays.items()},
                 )
             start = read_stop
-
-    def has_varying_values(self, name: str) -> bool:
-        """Test whether the column exists, and its values differ by more than rounding."""
-        low, high = np.inf, -np.inf
-        chunks = self.iter_arrays([name], 0, self.entry_count, _SCAN_ENTRIES)
-        for _, arrays in chunks if name in self else []:
-            values = flatten_values(arrays[name]).astype(float)
-            low, high = values.min(initial=low), values.max(initial=high)
-            if high - low > _ROUNDING_TOLERANCE * max(abs(low), abs(high)):
-                return True
-        return False
 
 
 class _Leaf(NamedTuple):
