@@ -6,6 +6,10 @@ from kitchensink.planning.startup import prepare_results, print_results, start_r
 
 min_version("9.27")
 
+
+report: "report/workflow.rst"
+
+
 # Only without a config of the user's, which would otherwise be merged into the demo's.
 if not workflow.overwrite_configfiles:
 

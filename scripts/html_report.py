@@ -5,7 +5,6 @@ import sys
 
 from kitchensink._utils.atomic import write_atomically
 from kitchensink.errors import KitchensinkError
-from kitchensink.planning.snakemake_compat import set_report_start_page
 from kitchensink.runtime.job import logger, run_job
 
 with run_job(globals()) as snakemake, write_atomically(snakemake.output[0]) as temporary_path:
@@ -24,5 +23,3 @@ with run_job(globals()) as snakemake, write_atomically(snakemake.output[0]) as t
     logger.info("%s", process.stdout)
     if process.returncode:
         raise KitchensinkError(f"snakemake --report failed:\n{process.stdout[-2000:]}")
-    page = set_report_start_page(temporary_path.read_text("utf-8"), snakemake.input.summary)
-    temporary_path.write_text(page, "utf-8")

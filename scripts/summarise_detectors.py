@@ -43,4 +43,3 @@ with run_job(globals()) as snakemake:
         tables = history.add_earlier_count(tables)
     for name, table in tables.items():
         write_results(snakemake.output[name], table)
-history.archive_result()

@@ -54,4 +54,3 @@ with run_job(globals()) as snakemake:
     counted = history.add_earlier_count({f"{kind}_{name}": table for name, table in tables.items()})
     for name in tables:
         write_results(snakemake.output[name], counted[f"{kind}_{name}"])
-history.archive_result()

@@ -1,4 +1,4 @@
-"""Write the one-page summary with which the report opens."""
+"""Write the one-page summary of the report."""
 
 from pathlib import Path
 

@@ -175,3 +175,32 @@ def test_llvm_intrinsics_are_declared_and_called(check_interface):
         assert sum_roots(np.array([1.0, 4.0, 9.0, 16.0])) == 10
     """
     check_interface("cgutils.get_or_insert_function or cgutils.voidptr_t", code)
+
+
+def test_a_corrupt_or_misplaced_kernel_is_compiled_again(check_interface, tmp_path):
+    code = """
+        import os
+        import numpy as np
+        from kitchensink._numba.decorators import kernel
+
+        @kernel
+        def double_first(values): return 2 * values[0]
+
+        assert [double_first(np.array([value])) for value in (3, 0.25)] == [6, 0.5]
+        assert double_first.stats.cache_hits.total() == int(os.environ["HITS"])
+    """
+
+    def check_hits(count):
+        directory = str(tmp_path / "cache")
+        check_interface("Cache._cache_file", code, NUMBA_CACHE_DIR=directory, HITS=str(count))
+
+    check_hits(0)
+    first, second = (path for path in (tmp_path / "cache").rglob("*") if path.is_file())
+    second.write_bytes(first.read_bytes())  # the code of the other signature
+    check_hits(1)
+    content = bytearray(first.read_bytes())
+    content[len(content) // 2] ^= 1
+    first.write_bytes(content)
+    second.write_bytes(b"")
+    check_hits(0)
+    check_hits(2)

@@ -90,7 +90,7 @@ def test_hash_depends_on_versions_of_imported_libraries_only(
     assert (after[0] != before[0], after[1] != before[1]) == (True, False)
 
 
-@pytest.mark.parametrize("name", ["table.txt", "weights.npz"])
+@pytest.mark.parametrize("name", ["table.txt", "weights.npz", "model.onnx"])
 def test_hash_depends_on_data_files(source_directory, name):
     (source_directory / "scripts/job.py").write_text(f"path = {name!r}\n")
     (path := source_directory / "scripts" / name).write_bytes(b"1")
@@ -99,13 +99,22 @@ def test_hash_depends_on_data_files(source_directory, name):
     assert compute_hash(source_directory, "scripts/job.py") != before
 
 
+def test_hash_depends_on_a_module_in_a_directory_without_an_initializer(source_directory):
+    (source_directory / "scripts/job.py").write_text("from helpers.jets import energy\n")
+    (source_directory / "scripts/helpers").mkdir()
+    (module := source_directory / "scripts/helpers/jets.py").write_text("energy = 1\n")
+    before = compute_hash(source_directory, "scripts/job.py")
+    append_line(module)
+    assert compute_hash(source_directory, "scripts/job.py") != before
+
+
 def test_hash_does_not_depend_on_the_state_of_the_cache(source_directory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(cache_directory := source_directory / "cache"))
     hashes = {compute_hash(source_directory, "scripts/sibling.py") for _ in range(2)}
-    entries = list(cache_directory.rglob("*.json"))
+    entries = list(cache_directory.rglob("*.txt"))
     assert entries
     for path in entries:
-        path.write_text("{")
+        path.write_text(path.read_text().replace("kitchensink", "kitchensinj"))
     hashes.add(compute_hash(source_directory, "scripts/sibling.py"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(entries[0]))  # no directory can be created in a file
     assert hashes == {compute_hash(source_directory, "scripts/sibling.py")}

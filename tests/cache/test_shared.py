@@ -76,6 +76,19 @@ def test_unusable_entries_are_recomputed(cache, tmp_path):
     assert run_stages("unwritable", SharedCache(tmp_path / "events.root/x"))[2].equals(expected)
 
 
+@pytest.mark.parametrize("stage", ["jets", "features"])
+def test_an_entry_with_zeroed_values_is_recomputed(cache, stage):
+    _, count, expected = run_stages("first", cache)
+    (path,) = cache.directory.glob(f"{stage}/*.parquet")
+    with path.open("r+b") as file:
+        file.seek(200)
+        file.write(bytes(64))
+    is_reused, second_count, features = run_stages("second", cache)
+    assert (is_reused, second_count) == ((False, 0) if stage == "jets" else (True, count))
+    assert features.equals(expected)
+    assert run_stages("third", cache)[:2] == (True, 0)
+
+
 def test_concurrent_writers_leave_valid_entries(cache):
     expected = run_stages("uncached", None)[2]
     ranges = [(low, 9000) for low in range(2800, 3600, 100)]

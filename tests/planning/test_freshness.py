@@ -86,6 +86,33 @@ def test_a_result_without_a_record_is_rebuilt(project):
     assert set(project.count_planned_jobs(TARGET)) == ALL_RULES
 
 
+def test_corrupt_files_are_rebuilt_and_never_archived(project):
+    expected = read_files(project.results, "tables/search_*")
+    windows = project.results / "tables/search_windows.csv"
+    windows.write_text(windows.read_text().splitlines()[0] + "\n")
+    assert project.count_planned_jobs(TARGET) == {"summarise_search": 1}
+    (shard,) = project.results.glob("cache/selected/data/*.parquet")
+    with shard.open("r+b") as file:
+        file.seek(shard.stat().st_size // 2)
+        file.write(bytes(4096))
+    os.utime(shard, (1e9, 1e9))
+    (probe,) = project.directory.glob(".snakemake/kitchensink/probes/*.json")
+    probe.write_text("")
+    (project.results / "provenance/search/checked.json.json").write_text("")
+    (project.results / "provenance.json").write_text("")
+    assert set(list_started_rules(project.run(TARGET))) == ALL_RULES
+    assert read_files(project.results, "tables/search_*") == expected
+    assert [path.name for path in project.results.glob("history/search/*")] == ["001"]
+
+
+def test_a_new_label_is_no_new_result(project):
+    project.config["search"]["mass_label"] = "$m$"
+    project.run(TARGET)
+    result = project.read_table("search_result").iloc[0]
+    assert (result.mass_label, result.earlier_results) == ("$m$", 0)
+    assert [path.name for path in project.results.glob("history/search/*")] == ["001"]
+
+
 def test_another_seed_keeps_the_earlier_result(project):
     first = read_files(project.results, "*[ts]/search_*")
     assert len(first) == 16
@@ -109,7 +136,7 @@ def test_another_seed_keeps_the_earlier_result(project):
 
 def test_a_failure_of_the_last_job_keeps_the_earlier_result(project):
     tables = read_files(project.results, "tables/search_*")
-    (project.results / "search/windows/3500.npz").write_bytes(b"corrupt")
+    (project.results / "search/.partial-00000000-result.npz").mkdir()  # the job cannot remove it
     assert "summarise_search" in project.run(TARGET, "--force", fails=True)
     assert not (project.directory / TARGET).exists()
     assert read_files(project.results, "history/search/001/*.csv") == tables

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 
@@ -51,6 +52,12 @@ def test_a_running_run_blocks_and_a_killed_one_does_not(project):
         finally:
             os.killpg(process.pid, signal.SIGKILL)
     assert list_locks(project)
+    # A live run on another host looks the same if that host's flock is local to it.
+    (owner_path,) = project.directory.glob(".snakemake/kitchensink/lock_owners/*")
+    assert owner_path.read_text() == socket.gethostname()
+    owner_path.write_text("another-login-node")
+    assert "cannot be locked" in project.run("features", fails=True)
+    owner_path.write_text(socket.gethostname())
     assert "cannot be locked" not in project.run("features", "-n")
     project.run("features")
     assert list_locks(project) == []

@@ -3,7 +3,6 @@
 import inspect
 import pkgutil
 import re
-from importlib.resources import files
 
 import pytest
 import snakemake.api
@@ -74,22 +73,6 @@ def test_signatures_are_unchanged(name, expected):
 def test_attributes_are_still_used(name, fragment):
     is_present = fragment in inspect.getsource(resolve_attribute(name))
     assert is_present, format_failure(name, f"no longer contains {fragment!r}")
-
-
-@pytest.mark.parametrize(
-    ("name", "fragment"),
-    [
-        ("app.js", "const root ="),
-        ("app.js", "root.render(e(App))"),
-        ("app.js", "app = this"),
-        ("app.js", "contentPath: view.contentPath"),
-        ("content.js", 'case "html":'),
-        ("result_view_button.js", "contentPath: entry.data_uri"),
-    ],
-)
-def test_the_report_scripts_can_still_set_the_start_page(name, fragment):
-    source = files("snakemake.report.html_reporter") / "template/components" / name
-    assert fragment in source.read_text(), format_failure(name, f"no longer contains {fragment!r}")
 
 
 def test_no_other_file_uses_these_interfaces():

@@ -46,10 +46,10 @@ def test_a_label_stays_text_in_the_report(project):
     assert "</script><b>" not in report
 
 
-def test_the_report_opens_on_the_summary(project):
+def test_the_report_holds_the_summary_and_links_to_it(project):
     report = (project.results / "report.html").read_text()
     summary = (project.results / "summary.html").read_bytes()
-    assert 'contentPath: results["results/tiny/summary.html"].data_uri' in report
+    assert re.search(r'var workflow_desc = .*href=\\?"summary\.html', report)
     assert base64.b64encode(summary).decode() in report
     titles = re.findall("<h2>(.*?)</h2>", summary.decode())
     assert titles == ["Data", "Checks", "Result", "Dijet study", "Semi-supervised study"]

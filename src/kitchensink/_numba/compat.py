@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
 import numba
-from numba.core import base, caching, cgutils, codegen, entrypoints, typing
+from numba.core import base, caching, cgutils, codegen, entrypoints, serialize, typing
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from numba.cpython.unsafe import numbers
+
+from kitchensink._numba.kernel_files import KernelFiles
 
 # Untyped, since callers omit the typing context that is the first argument of an intrinsic.
 count_trailing_zeros: Any = numbers.trailing_zeros
@@ -52,6 +55,11 @@ def use_cache_directory(directory: str) -> Iterator[None]:
 
 class _RuntimeOnlyCache(caching.FunctionCache):
     """Loads machine code after initialising only numba's runtime, not its compiler."""
+
+    def __init__(self, py_func: Any) -> None:
+        super().__init__(py_func)
+        name = self._impl.filename_base
+        self._cache_file = KernelFiles(Path(self.cache_path), name, serialize.dumps)
 
     def load_overload(self, sig: object, target_context: BaseContext) -> Any:
         rtsys.initialize(target_context)

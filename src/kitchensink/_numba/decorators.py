@@ -2,8 +2,7 @@
 
 numba's default cache is invalidated only by edits to the kernel's file, is stored next to the
 source, and lets two CPU models race for one file name. So each (CPU, source hash) pair has a
-separate directory under NUMBA_CACHE_DIR or the user's cache directory. Concurrent jobs that use the
-same directory write identical code, atomically.
+separate directory under NUMBA_CACHE_DIR or the user's cache directory.
 """
 
 import functools

@@ -9,6 +9,7 @@ import contextlib
 import functools
 import hashlib
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -17,11 +18,12 @@ from typing import NamedTuple, TypedDict
 import platformdirs
 
 from kitchensink._utils.atomic import write_text
+from kitchensink._utils.checksums import compute_sha256
 from kitchensink._utils.seeds import compute_digest
 
 _PACKAGE_DIRECTORY = Path(__file__).parents[1]
 _NODES_WITH_DOCSTRINGS = (ast.Module, ast.ClassDef, ast.FunctionDef)
-_DATA_SUFFIXES = (".txt", ".npz")  # of files beside a module that it reads
+_FILE_NAME = re.compile(r"[^\0\n]{1,200}\.\w{1,8}")  # a string that may name a data file
 # The distributions behind an import name, where they differ from it. An empty list marks a library
 # that cannot change a result.
 _DISTRIBUTIONS: dict[str, list[str]] = {
@@ -78,8 +80,8 @@ def _parse_syntax(source: bytes) -> _Syntax:
             syntax["lazy_exports"] |= {name: key for key in exports for name in exports[key]}
         elif isinstance(node, ast.Call) and getattr(node.func, "id", None) == "Registry":
             syntax["has_registry"] = True
-        elif isinstance(node, ast.Constant) and str(node.value).endswith(_DATA_SUFFIXES):
-            syntax["data_files"].append(str(node.value))
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            syntax["data_files"] += filter(_FILE_NAME.fullmatch, [node.value])
     syntax["code_hash"] = compute_digest(ast.dump(tree))
     return syntax
 
@@ -96,13 +98,23 @@ def _get_syntax_directory() -> Path:
 
 def _load_syntax(source: bytes) -> _Syntax:
     """Parse `source`, or read the stored result. Parsing all modules takes over a second."""
-    path = _get_syntax_directory() / f"{_hash_bytes(source)}.json"
-    with contextlib.suppress(OSError, ValueError):
-        return json.loads(path.read_bytes())
-    syntax = _parse_syntax(source)
+    path = _get_syntax_directory() / f"{_hash_bytes(source)}.txt"
+    with contextlib.suppress(OSError):
+        checksum, _, content = path.read_bytes().partition(b"\n")
+        if checksum == _hash_bytes(content).encode():
+            return json.loads(content)
+    text = json.dumps(syntax := _parse_syntax(source))
     with contextlib.suppress(OSError):  # another job is writing it, or the directory is read-only
-        write_text(path, json.dumps(syntax))
+        write_text(path, f"{_hash_bytes(text.encode())}\n{text}")
     return syntax
+
+
+def hash_file(path: Path) -> str:
+    """Hash the syntax tree of a Python file, and the bytes of any other file."""
+    if path.suffix == ".py":
+        with contextlib.suppress(SyntaxError):
+            return _load_syntax(path.read_bytes())["code_hash"]
+    return compute_sha256(path)
 
 
 def _locate_import(file: Path, level: int, name: str) -> tuple[Path, str]:
@@ -119,14 +131,20 @@ def _is_in_package(file: Path) -> bool:
     return file.is_relative_to(_PACKAGE_DIRECTORY)
 
 
+def _is_in_workflow(file: Path) -> bool:
+    return _is_in_package(file) or file.parent == _PACKAGE_DIRECTORY.parents[1] / "scripts"
+
+
 @functools.cache
 def _parse_module(file: Path) -> _Module:
     syntax = _load_syntax(file.read_bytes())
     imports = [_locate_import(file, *entry) for entry in syntax["imports"]]
     if syntax["has_registry"]:  # it imports every module of its package
         imports += [(file.parent, f".{path.stem}") for path in file.parent.glob("[!_]*.py")]
-    data_paths = [file.parent / name for name in syntax["data_files"]]
-    data_hashes = [_hash_bytes(path.read_bytes()) for path in data_paths if path.is_file()]
+    # A library written in C opens a file without the audit hook of plugin_files.py seeing it.
+    directories = [file.parent] if _is_in_workflow(file) else [file.parent, Path()]
+    data_paths = [directory / name for name in syntax["data_files"] for directory in directories]
+    data_hashes = sorted({hash_file(path) for path in data_paths if path.is_file()})
     code_hash = compute_digest(syntax["code_hash"], data_hashes)
     return _Module(code_hash, imports, syntax["lazy_exports"])
 
@@ -147,9 +165,9 @@ def _resolve_import(directory: Path, name: str) -> list[Path]:
             for file in _resolve_import(directory / head, submodule)
         ]
         return [initializer, *submodule_files]
-    if not head:  # relative to a directory that is not a package
-        return _resolve_import(directory, tail)
-    return [file] if (file := directory / f"{head}.py").is_file() else []
+    if head and (file := directory / f"{head}.py").is_file():
+        return [file]
+    return _resolve_import(directory / head, tail)  # a directory without an __init__.py
 
 
 @functools.cache

@@ -20,6 +20,7 @@ from kitchensink.planning.config.files import check_config_file
 from kitchensink.planning.config.loading import load_config
 from kitchensink.planning.search_blinding import UNBLIND_KEY
 from kitchensink.runtime.provenance import ProvenanceStore
+from kitchensink.runtime.storage_errors import explain_storage_errors
 
 _LOGGER_NAME = "kitchensink"
 _OPTIONS_WITH_FULL_OUTPUT = ("dryrun", "verbose", "printshellcmds", "debug_dag", "logger")
@@ -112,6 +113,7 @@ def _run_snakemake(arguments: Sequence[str], root: Path) -> bool:
 def run_workflow(arguments: Sequence[str], root: Path) -> bool:
     """Run Snakemake with `arguments` on the workflow in `root`, and return whether it succeeded."""
     try:
-        return _run_snakemake(arguments, root)
+        with explain_storage_errors():
+            return _run_snakemake(arguments, root)
     except (WorkflowError, CliException, ValueError) as error:  # of the options and the profiles
         raise ConfigError(str(error)) from None

@@ -5,12 +5,17 @@ import inspect
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from kitchensink._utils.plugin_files import pop_plugin_files
+from kitchensink._utils.seeds import compute_digest
 from kitchensink._utils.source_hash import hash_code_and_libraries
 from kitchensink.errors import ConfigError
 from kitchensink.features.optional import DIJET_FEATURES
 from kitchensink.io.readers import READERS
 from kitchensink.runtime.plugin_import import import_plugin, resolve_plugin_path
 from kitchensink.templates import TEMPLATES
+
+# Accumulated over all plugins, since a module that two of them share is imported only once.
+_imported_files: dict[str, str] = {}
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ def load_plugin(path: str) -> Plugin:
     previous_readers, previous_templates = set(READERS), set(TEMPLATES)
     previous_features = set(DIJET_FEATURES)
     import_plugin(path)
+    _imported_files.update(pop_plugin_files())
     readers = frozenset(READERS) - previous_readers
     templates = frozenset(TEMPLATES) - previous_templates
     features = frozenset(DIJET_FEATURES) - previous_features
@@ -43,7 +49,8 @@ def load_plugin(path: str) -> Plugin:
                 f"The plugin {path} registers {entry.__name__}, which lacks {methods}. Implement "
                 "each of these methods."
             )
-    return Plugin(hash_code_and_libraries(resolve_plugin_path(path)), readers, templates, features)
+    code_hash = hash_code_and_libraries(resolve_plugin_path(path))
+    return Plugin(compute_digest(code_hash, _imported_files), readers, templates, features)
 
 
 def list_reader_hashes(plugins: Iterable[Plugin]) -> list[str]:

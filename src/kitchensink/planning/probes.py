@@ -1,36 +1,24 @@
 """Inspections of input files, cached so that each start of Snakemake need not open them again."""
 
-import contextlib
-import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from kitchensink._utils.seeds import compute_digest
+from kitchensink._utils.plugin_files import exclude_input_file
 from kitchensink._utils.source_hash import hash_source
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.io.event_text import inspect_events
 from kitchensink.io.stored import load_record, save_record
+from kitchensink.runtime.checksums import STARTUP_CACHE, get_checksum
 
-_CACHE_DIRECTORY = Path(".snakemake/kitchensink/probes")
-_SAMPLED_BYTES = 1 << 20
 type FileMetadata = Mapping[str, Any]  # JSON; its keys depend on the kind of file
 
 
-def get_file_stamp(path: str) -> list[int]:
-    """Size and mtime. Unlike Snakemake's check, this detects a replacement by an older file."""
-    status = Path(path).stat()
-    return [status.st_size, status.st_mtime_ns]
-
-
-def _hash_file_ends(path: str) -> str:
-    """A hash of the size and both ends, which detects copies. Jobs compare the events later."""
-    with Path(path).open("rb") as file:
-        head, size = file.read(_SAMPLED_BYTES), Path(path).stat().st_size
-        file.seek(-min(_SAMPLED_BYTES, size), 2)
-        return compute_digest(hashlib.sha256(head + file.read()).hexdigest(), size)
+def get_file_stamp(path: str) -> list[int | str]:
+    """Return the size and the SHA-256. File times do not count, since they can miss an edit."""
+    return [Path(path).stat().st_size, get_checksum(path)]
 
 
 def _inspect_events(
@@ -44,19 +32,18 @@ def _inspect_events(
         from kitchensink.features.dilepton_files import DileptonFile
 
         fields = asdict(DileptonFile.inspect(path, key, settings))
-    return fields | {"content": _hash_file_ends(path)}
+    return fields | {"content": get_checksum(path)}
 
 
 def _call_cached(inspect: Callable[[], FileMetadata], path: str, *key: object) -> FileMetadata:
     """`inspect()`, which is called again only if `key`, the file at `path` or the code changes."""
-    version = get_file_stamp(path), Path(path).stat().st_ctime_ns  # no edit can restore the ctime
-    digest = compute_digest(path, key, version, hash_source(Path(__file__)))
-    cache_path = _CACHE_DIRECTORY / f"{digest}.json"
-    if cache_path.exists():
-        return load_record(cache_path)
+    exclude_input_file(path)
+    version = get_checksum(path), hash_source(Path(__file__))
+    cache_path = STARTUP_CACHE.get_path("probes", path, key, version, suffix="json")
+    if (cached := STARTUP_CACHE.read_entry(cache_path, load_record)) is not None:
+        return cached
     metadata = inspect()
-    with contextlib.suppress(OSError):  # another job is writing the same file, or the disk is full
-        save_record(cache_path, **metadata)
+    STARTUP_CACHE.write_entry(cache_path, lambda entry: save_record(entry, **metadata))
     return metadata
 
 
@@ -67,7 +54,7 @@ def probe_events(
     settings: TableSettings,
     reader_hashes: Sequence[str],
 ) -> FileMetadata:
-    """The fields of a DijetFile or DileptonFile, and a `content` hash."""
+    """The fields of a DijetFile or DileptonFile, and the file's SHA-256 as `content`."""
     cache_key = channel, key, json.dumps(asdict(settings)), reader_hashes  # keeps the column order
     return _call_cached(lambda: _inspect_events(channel, path, key, settings), path, cache_key)
 

@@ -2,7 +2,7 @@
 
 import fcntl
 import functools
-import json
+import socket
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -55,7 +55,7 @@ class _ProvenancePersistence(PersistenceBase):
             return super().params_changed(job, file)
         # A deleted cache file is not stale. The keys of the results made from it cover its params.
         existing = [path for path in ([file] if file else job.output) if Path(path).exists()]
-        stored = {self.store.read_record(str(path)).get("key", "none") for path in existing}
+        stored = {self.store.read_valid_key(str(path)) or "none" for path in existing}
         if not (outdated := stored - {key := self._get_job_key(job)}):
             return NO_PARAMS_CHANGE
         previous_keys = {f"provenance key {stored_key}" for stored_key in outdated}
@@ -66,6 +66,7 @@ class _RecoveringFilePersistence(_ProvenancePersistence, FilePersistence):
     """Removes its own lock files and those of a killed kitchensink run, and never any others.
 
     A run's lock files have a number that names its owner file, on which the run holds an flock.
+    That file names the run's host, since an flock on a shared disk may be invisible to other hosts.
     """
 
     _owner_path: Path | None = None
@@ -79,9 +80,10 @@ class _RecoveringFilePersistence(_ProvenancePersistence, FilePersistence):
     def locked(self) -> bool:
         for owner_path in (self.path / _OWNER_DIRECTORY).glob("[0-9]*"):
             # OSError: the owner is alive, or this file system has no flock and needs --unlock.
-            with suppress(OSError), owner_path.open("r+") as file:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                self._remove_owner(owner_path)
+            with suppress(OSError), owner_path.open("r+b") as file:
+                if file.read() == socket.gethostname().encode():
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    self._remove_owner(owner_path)
         return super().locked
 
     @contextmanager
@@ -89,7 +91,8 @@ class _RecoveringFilePersistence(_ProvenancePersistence, FilePersistence):
         (directory := self.path / _OWNER_DIRECTORY).mkdir(parents=True, exist_ok=True)
         self._owner_path = directory / str(uuid.uuid4().int)
         unpublished = self._owner_path.with_name(f".{self._owner_path.name}")
-        with unpublished.open("w") as file:
+        with unpublished.open("wb", buffering=0) as file:
+            file.write(socket.gethostname().encode())
             with suppress(OSError):
                 fcntl.flock(file, fcntl.LOCK_EX)
             unpublished.rename(self._owner_path)
@@ -137,18 +140,6 @@ def escape_report_json() -> None:
 
     for name in ("render_results", "render_categories", "render_rules"):
         setattr(report_data, name, add_escaping(getattr(report_data, name)))
-
-
-def set_report_start_page(report: str, result_path: str) -> str:
-    """Return the HTML of `report`, which then opens on its HTML result `result_path`."""
-    result = f"results[{_escape_script_json(json.dumps(result_path))}]"
-    script = (
-        # `app` exists only after the first render, which React would otherwise defer.
-        "<script>ReactDOM.flushSync(() => { root.render(e(App)); });"
-        f'app.setView({{content: "html", contentPath: {result}.data_uri}});</script>'
-    )
-    head, end_tag, tail = report.rpartition("</body>")
-    return head + script + end_tag + tail
 
 
 def drop_default_rate_limit(workflow: Workflow) -> None:

@@ -17,6 +17,7 @@ from kitchensink.planning.search_report import format_blind_checks, format_searc
 from kitchensink.planning.shards import SampleShards
 from kitchensink.runtime.history import ResultHistory, archive_results
 from kitchensink.runtime.provenance import ProvenanceStore
+from kitchensink.runtime.storage_errors import explain_storage_errors
 from kitchensink.runtime.unblinding import UnblindingRecord
 
 if TYPE_CHECKING:
@@ -39,7 +40,8 @@ def _format_column_reports(run: Run) -> list[str]:
 def exit_on_error() -> Iterator[None]:
     """End the program with one message, where Snakemake would print a traceback."""
     try:
-        yield
+        with explain_storage_errors():
+            yield
     except KitchensinkError as error:
         print(f"Error: {error}", file=sys.stderr, flush=True)
         raise SystemExit(1) from None
@@ -92,6 +94,7 @@ def _move_unused_shards(shards: SampleShards, stages: tuple[str, ...]) -> None:
                     path.replace(unused_directory / path.name)
 
 
+@exit_on_error()
 def prepare_results(run: Run, workflow: Workflow) -> None:
     """Call once Snakemake holds its lock and is about to start jobs."""
     snakemake_compat.drop_default_rate_limit(workflow)

@@ -9,9 +9,12 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+from kitchensink._utils.plugin_files import exclude_input_file, pop_plugin_files
 from kitchensink.errors import KitchensinkError
+from kitchensink.runtime.history import archive_job_results
 from kitchensink.runtime.plugin_import import import_plugin
 from kitchensink.runtime.provenance import Job, ProvenanceStore
+from kitchensink.runtime.storage_errors import explain_storage_errors
 
 _THREAD_LIMITS = ("NUMBA_NUM_THREADS", "ARROW_IO_THREADS", "NUMEXPR_MAX_THREADS")
 _KERAS_ENTRY_MODULE = "keras.src.optimizers"  # TensorFlow imports it, and ignores a failure
@@ -58,12 +61,18 @@ def run_job(script_globals: Mapping[str, Job]) -> Iterator[Job]:
     _reduce_process_overhead()
     _start_log(snakemake)
     store = ProvenanceStore.from_config(snakemake.config)
-    store.remove_records(snakemake.output)
     try:
-        for path in snakemake.config["plugins"]:
-            import_plugin(path)
-        yield snakemake
-        store.write_records(snakemake)
+        with explain_storage_errors():
+            store.invalidate_outputs(snakemake.output)
+            record = store.build_job_record(snakemake)
+            for path in snakemake.config["plugins"]:
+                import_plugin(path)
+            pop_plugin_files()  # the plugins' code hashes cover what their import reads
+            if shard := snakemake.params.get("shard"):
+                exclude_input_file(shard["path"])
+            yield snakemake
+            store.write_records(snakemake, record)
+            archive_job_results(store, snakemake.output)
     except KitchensinkError as error:
         print(f"Error: {error}", file=sys.stderr, flush=True)
         logger.error("Error: %s", error)

@@ -5,6 +5,7 @@ import traceback
 from pathlib import Path
 from types import ModuleType
 
+from kitchensink._utils.plugin_files import watch_plugin
 from kitchensink._utils.seeds import compute_digest
 from kitchensink.errors import ConfigError
 
@@ -23,6 +24,7 @@ def import_plugin(path: str) -> None:
             f"The plugin {path} cannot be read ({error.strerror}). Paths start from {Path.cwd()}; "
             "correct it, or remove it from `plugins`."
         ) from error
+    watch_plugin(file)
     module = ModuleType(f"kitchensink_plugin_{compute_digest(str(file))}")
     module.__file__ = str(file)
     sys.modules[module.__name__] = module

@@ -2,7 +2,8 @@
 
 The record of `results/<name>/<path>` is `results/<name>/provenance/<path>.json`. Its `key` is a
 hash of the job's rule, wildcards and params and of its inputs' keys. An output is up to date if and
-only if that key equals the one that the current config, files and code give.
+only if that key equals the one that the current config, files and code give, and the output and the
+files that plugins read for it still have their recorded checksums.
 """
 
 import hashlib
@@ -15,17 +16,20 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypedDict
 
+from kitchensink._utils.checksums import compute_sha256
+from kitchensink._utils.plugin_files import are_plugin_files_unchanged, hash_plugin_files
 from kitchensink._utils.source_hash import get_version
-from kitchensink.io.stored import load_record, save_record
+from kitchensink.io.stored import CorruptRecordError, load_record, save_record
+from kitchensink.runtime.checksums import get_checksum
 
 _PACKAGES = [
     *("kitchensink", "snakemake", "numpy", "scipy", "pandas", "pyarrow", "tables", "numba"),
     *("llvmlite", "awkward", "fastjet", "uproot", "scikit-learn", "pyod", "optuna"),
     *("tensorflow", "tensorflow-cpu", "matplotlib"),
 ]
-_RESULT_DIRECTORIES = ("tables", "figures", "slim")
+_RESULT_DIRECTORIES = ("tables", "figures", "slim", "limits")
 type Job = Any  # a script's `snakemake` object, or a job of Snakemake's graph; both are untyped
-# A job reruns when a param changes, unless the param has this type, which is not JSON.
+# A job reruns when a param changes, unless the param has this type. All others must be JSON.
 UntrackedParam = SimpleNamespace
 
 
@@ -48,10 +52,8 @@ def get_versions() -> dict[str, str]:
     return {"python": platform.python_version(), **installed}
 
 
-def describe_file(path: str) -> FileRecord:
-    with Path(path).open("rb") as file:
-        checksum = hashlib.file_digest(file, "sha256").hexdigest()
-    return {"file": path, "bytes": Path(path).stat().st_size, "sha256": checksum}
+def build_file_record(path: str) -> FileRecord:
+    return {"file": path, "bytes": Path(path).stat().st_size, "sha256": get_checksum(path)}
 
 
 def describe_run(config: Mapping[str, object]) -> dict[str, object]:
@@ -66,9 +68,24 @@ def describe_run(config: Mapping[str, object]) -> dict[str, object]:
 
 
 def compute_job_key(rule: str, job: Job, input_keys: Mapping[str, str | None]) -> str:
-    """The key of a job with `wildcards` and `params`. Params that are not JSON do not count."""
+    """Return the key of a job with `wildcards` and `params`."""
+
+    def encode_param(value: object) -> None:
+        if not isinstance(value, UntrackedParam):
+            raise TypeError(
+                f"A param of rule {rule} holds a {type(value).__name__}, which is not JSON, so a "
+                "change of it would rerun nothing. Convert it, or wrap it in an UntrackedParam."
+            )
+
     fields = [rule, sorted(job.wildcards.items()), list(job.params), sorted(input_keys.items())]
-    return hashlib.sha256(json.dumps(fields, default=lambda _: None).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(fields, default=encode_param).encode()).hexdigest()[:16]
+
+
+def _load_if_valid(path: Path) -> dict[str, Any]:
+    try:
+        return load_record(path)
+    except FileNotFoundError, CorruptRecordError:
+        return {}
 
 
 def merge_input_files(entries: Iterable[InputFiles]) -> list[InputFiles]:
@@ -105,38 +122,69 @@ class ProvenanceStore:
         return self.directory / "provenance" / f"{output.removeprefix(f'{self.directory}/')}.json"
 
     def read_record(self, output: str) -> dict[str, Any]:
-        """The record, or an empty one if `output` has none."""
-        path = self.get_record_path(output)
-        return load_record(path) if self.is_tracked(output) and path.exists() else {}
+        """Return the record, or an empty one if that of `output` is missing or corrupt."""
+        return _load_if_valid(self.get_record_path(output)) if self.is_tracked(output) else {}
 
-    def remove_records(self, outputs: Iterable[str]) -> None:
-        """Call before `outputs` are rewritten, so that no kill leaves them with an old record."""
+    def is_intact(self, output: str) -> bool:
+        """Return whether the existing file `output` has the checksum in its record."""
+        return self.read_record(output).get("sha256") == get_checksum(output)
+
+    def read_valid_key(self, output: str) -> str | None:
+        """Return the key of the existing file `output`, or None if its record no longer holds."""
+        record = self.read_record(output)
+        is_valid = are_plugin_files_unchanged(record.get("plugin_files", {}))
+        return record.get("key") if is_valid and self.is_intact(output) else None
+
+    def invalidate_outputs(self, outputs: Iterable[str]) -> None:
+        """Call before `outputs` are rewritten, so that no kill leaves them with an old record.
+
+        An output that the job would update is deleted if it is corrupt.
+        """
         for output in filter(self.is_tracked, outputs):
+            if Path(output).exists() and not self.is_intact(output):
+                Path(output).unlink()
             self.get_record_path(output).unlink(missing_ok=True)
 
-    def write_records(self, job: Job) -> None:
-        """Record the outputs of a script's finished job. `job` is its `snakemake` object."""
+    def build_job_record(self, job: Job) -> dict[str, Any]:
+        """Return what the outputs of a script's `snakemake` object `job` are made from."""
+        if not any(map(self.is_tracked, job.output)):
+            return {}
         records = {path: self.read_record(path) for path in job.input}
         input_keys = {path: record.get("key") for path, record in records.items()}
-        key = compute_job_key(job.rule, job, input_keys)
         inputs = [entry for record in records.values() for entry in record.get("inputs", [])]
         if source := job.params.get("input_files"):
-            inputs.append(source | {"files": [describe_file(path) for path in source["files"]]})
-        record = {"rule": job.rule, "key": key, "inputs": merge_input_files(inputs)}
+            inputs.append(source | {"files": list(map(build_file_record, source["files"]))})
+        return {
+            "rule": job.rule,
+            "key": compute_job_key(job.rule, job, input_keys),
+            "inputs": merge_input_files(inputs),
+            "input_keys": input_keys,
+            "plugin_files": {
+                path: value
+                for record in records.values()
+                for path, value in record.get("plugin_files", {}).items()
+            },
+        }
+
+    def write_records(self, job: Job, job_record: Mapping[str, Any]) -> None:
+        """Record the outputs of the finished `job`, whose `build_job_record` is `job_record`."""
         for output in filter(self.is_tracked, job.output):
-            details: dict[str, object] = {}
+            record = {**job_record, "file": output, "bytes": Path(output).stat().st_size}
+            record["sha256"] = compute_sha256(output)
+            record["plugin_files"] = job_record["plugin_files"] | hash_plugin_files()
             if Path(output).relative_to(self.directory).parts[0] in _RESULT_DIRECTORIES:
-                self._archive_outdated_summary(output, key)
-                details = {**describe_file(output), **describe_run(job.config)}
-                details["input_keys"] = input_keys
-            save_record(self.get_record_path(output), **record, **details)
+                self._archive_outdated_summary(output, record["key"])
+                record |= describe_run(job.config)
+            else:
+                del record["input_keys"]
+            save_record(self.get_record_path(output), **record)
 
     def _archive_outdated_summary(self, output: str, key: str) -> None:
         """Move provenance.json to history/ once a result that it describes has changed."""
         summary = self.directory / "provenance.json"
         try:
-            # Version 0.1.0 does not list the results, so any new result outdates its summary.
-            if load_record(summary).get("results", {output: None}).get(output, key) != key:
+            # Any new result outdates a summary that lists no results.
+            if _load_if_valid(summary).get("results", {output: None}).get(output, key) != key:
                 modified = datetime.fromtimestamp(summary.stat().st_mtime, UTC)
                 (history := self.directory / "history").mkdir(exist_ok=True)
                 summary.rename(history / f"provenance-{modified:%Y%m%dT%H%M%S.%fZ}.json")

@@ -1,7 +1,6 @@
 """Reading the .npz archives of a stored search, which may come from somebody else."""
 
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import BinaryIO
@@ -9,13 +8,14 @@ from typing import BinaryIO
 import numpy as np
 
 from kitchensink.errors import InputError, KitchensinkError
-from kitchensink.io.stored import check_version
+from kitchensink.io.stored import check_archive, check_version
 
 
 @contextmanager
 def open_archive(file: BinaryIO, source: str) -> Iterator[Mapping[str, np.ndarray]]:
     """Yield the arrays of `file`. Invalid content, also in the block, raises InputError."""
     try:
+        check_archive(file)
         with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             check_version(source, int(arrays["format_version"]))
             yield arrays
@@ -29,7 +29,6 @@ def open_archive(file: BinaryIO, source: str) -> Iterator[Mapping[str, np.ndarra
         TypeError,
         ValueError,
         zipfile.BadZipFile,
-        zlib.error,
     ) as error:
         raise InputError(
             f"{source}: is not a stored search result, or is corrupt ({error}). Give a file from "

@@ -1,0 +1,51 @@
+"""The stored machine code of one kernel: a self-validating file for each signature.
+
+numba numbers these files in a shared index. Two processes that compile different signatures can
+take the same number, after which the index names the wrong code.
+"""
+
+import contextlib
+import hashlib
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from kitchensink._utils.atomic import write_atomically
+from kitchensink._utils.seeds import compute_digest
+
+_CHECKSUM_BYTES = 32
+
+
+@dataclass(frozen=True)
+class KernelFiles:
+    """Has the interface of numba's IndexDataCacheFile. A `key` is numba's, with the signature."""
+
+    directory: Path
+    name: str
+    serialize: Callable[[object], bytes]
+
+    def _get_path(self, key: object) -> Path:
+        return self.directory / f"{self.name}.{compute_digest(repr(key))}.kernel"
+
+    def load(self, key: object) -> object | None:
+        """Return None if the file is missing, is corrupt or holds the code of another `key`."""
+        try:
+            content = self._get_path(key).read_bytes()
+        except OSError:
+            return None
+        checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        if hashlib.sha256(payload).digest() != checksum:
+            return None
+        name, stored_key, data = pickle.loads(payload)
+        return data if (name, stored_key) == (self.name, key) else None
+
+    def save(self, key: object, data: object) -> None:
+        payload = self.serialize((self.name, key, data))
+        # OSError: another process is writing the same file, or the disk is full.
+        with contextlib.suppress(OSError), write_atomically(self._get_path(key)) as temporary_path:
+            temporary_path.write_bytes(hashlib.sha256(payload).digest() + payload)
+
+    def flush(self) -> None:
+        for path in self.directory.glob(f"{self.name}.*.kernel"):
+            path.unlink(missing_ok=True)
