@@ -17,9 +17,50 @@ if SEARCH and SEARCH.data["search"]:
             hypotheses=list(SEARCH.hypotheses.values()),
             features=SEARCH.feature_set["columns"],
             mixture=SEARCH.get_mixture("search"),
+            earlier_searches=GATES.list_seen_searches(),
+            seen=UntrackedParam(paths=GATES.list_seen_paths()),
             code=CODE.hash_script("blind_checks"),
         script:
             "../scripts/blind_checks.py"
+
+    rule check_blind_sample:
+        input:
+            sample=lambda w: get_features([w.sample]),
+            searched=get_features(GATES.secret_samples),
+        output:
+            GATES.store.get_gate_path("samples/{sample}"),
+        log:
+            f"{OUT}/logs/gates/samples/{{sample}}.log",
+        priority: CHECK_PRIORITY
+        conda:
+            PYTHON_ENV
+        resources:
+            mem_mb=request_memory(
+                lambda w: 400 + DIJET_SHARDS.count_events([w.sample, *GATES.secret_samples]) / 8000
+            ),
+            runtime=request_runtime(),
+        params:
+            code=CODE.hash_script("check_blind_sample"),
+        script:
+            "../scripts/check_blind_sample.py"
+
+    rule check_controls:
+        input:
+            GATES.controls,
+        output:
+            GATES.store.get_gate_path("controls"),
+        log:
+            f"{OUT}/logs/gates/controls.log",
+        priority: CHECK_PRIORITY
+        retries: 0
+        localrule: True
+        conda:
+            PYTHON_ENV
+        params:
+            time=SEARCH.unblinding_time,
+            code=CODE.hash_script("check_controls"),
+        script:
+            "../scripts/check_controls.py"
 
     rule unblind:
         """`kitchensink unblind` adds the --config argument that this needs while blind."""
@@ -30,9 +71,9 @@ if SEARCH and SEARCH.data["search"]:
 if SEARCH and SEARCH.unblinding_time:
 
     rule freeze_search:
-        """After the check of the events, so that correcting a refused input is no change."""
         input:
-            f"{OUT}/search/checked.json",
+            checked=f"{OUT}/search/checked.json",
+            data=get_features(SEARCH.data["search"]),
         output:
             f"{OUT}/search/blinding.json",
         log:
@@ -57,9 +98,9 @@ if SEARCH and SEARCH.settings.validation:
             region=get_features(SEARCH.data["validation"]),
             searched=get_features(SEARCH.data["search"]),
         output:
-            f"{OUT}/validation/disjoint.json",
+            GATES.store.get_gate_path("validation"),
         log:
-            f"{OUT}/logs/validation/disjoint.log",
+            f"{OUT}/logs/gates/validation.log",
         priority: CHECK_PRIORITY
         localrule: True
         conda:

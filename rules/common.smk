@@ -12,6 +12,7 @@ DIJET_SHARDS = RUN.dijet.shards
 PUBLIC = RUN.locator.public
 WEAK = RUN.weak
 SEARCH = RUN.search
+GATES = RUN.gates
 LIMITS = RUN.limits
 DILEPTON = RUN.dilepton
 PYTHON_ENV = f"{workflow.basedir}/envs/python.yaml"
@@ -79,13 +80,26 @@ def check_unblinded(subject):
         SEARCH.check_unblinded(subject)
 
 
+def get_gates(samples):
+    """The checks that precede a job which shows the masses of `samples`, or refuse it."""
+    if not SEARCH:
+        return []
+    gates = GATES.list_sample_gates(name for name in samples if name not in GATES.secret_samples)
+    if not set(samples).isdisjoint(GATES.secret_samples):
+        check_unblinded("the results on the searched samples")
+        gates += GATES.list_search_gates()
+    return gates
+
+
 def get_search_inputs(wildcards):
     if wildcards.kind == "search":
         check_unblinded("the search's results")
-    inputs = SEARCH.list_inputs(wildcards.kind)
-    if wildcards.kind == "validation":  # no job may see a searched event
-        inputs["disjoint"] = f"{OUT}/validation/disjoint.json"
-    return inputs
+        gates = GATES.list_search_gates()
+    elif wildcards.kind == "validation":
+        gates = [GATES.store.get_gate_path("validation")]
+    else:
+        gates = get_gates(SEARCH.data[wildcards.kind])
+    return SEARCH.list_inputs(wildcards.kind) | {"gates": gates}
 
 
 def get_blinding_status(wildcards):
@@ -101,7 +115,8 @@ def get_limit_inputs(wildcards):
     """The searched events and, unless the analysis is blind, the search's classifiers."""
     centers = [] if LIMITS.is_blind else SEARCH.hypotheses
     windows = [f"{OUT}/{LIMITS.kind}/windows/{center}.npz" for center in centers]
-    return SEARCH.list_inputs(LIMITS.kind) | {"windows": windows}
+    gates = get_gates(SEARCH.data["closure"] if LIMITS.is_blind else [])
+    return SEARCH.list_inputs(LIMITS.kind) | {"windows": windows, "gates": gates}
 
 
 def get_signal_descriptions():

@@ -168,6 +168,7 @@ if RUN.config.comparison:
         input:
             main=get_features(WEAK.background),
             extra=get_features(WEAK.extra_background),
+            gates=lambda w: get_gates(WEAK.all_background),
         output:
             f"{OUT}/outliers/{{dataset,dijet-[^/]+}}/training.npz",
         log:
@@ -188,6 +189,7 @@ if RUN.config.comparison:
         input:
             main=get_features(WEAK.background),
             extra=get_features(WEAK.extra_background),
+            gates=lambda w: get_gates(WEAK.all_background),
             signals=get_features(WEAK.grid.signals),
         output:
             f"{OUT}/outliers/{{dataset,dijet-[^/]+}}/evaluation.npz",

@@ -7,6 +7,7 @@ if REACH:
     rule measure_reach:
         input:
             unpack(lambda w: REACH.list_inputs(w.signal)),
+            gates=lambda w: get_gates(REACH.simulation),
         output:
             **{name: f"{OUT}/reach/{{signal}}/{name}.csv" for name in reach_study.TABLES},
         log:

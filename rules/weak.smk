@@ -27,6 +27,7 @@ if WEAK:
         input:
             shards=lambda w: get_features([w.sample]),
             edges=rules.bin_edges.output,
+            gates=lambda w: get_gates([w.sample]),
         output:
             events=f"{OUT}/cache/codes/{{sample}}.npz",
             codes=f"{OUT}/cache/codes/{{sample}}.npy",

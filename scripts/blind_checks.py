@@ -2,6 +2,8 @@
 
 from kitchensink.io.results import write_results
 from kitchensink.runtime.job import run_job
+from kitchensink.runtime.provenance import ProvenanceStore
+from kitchensink.runtime.unblinding import list_earlier_results
 from kitchensink.search.blind_checks import run_blind_checks
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.studies.search.events import load_search_events
@@ -11,4 +13,9 @@ with run_job(globals()) as snakemake:
     events = load_search_events(snakemake.input.data, snakemake.input.signal, **params.mixture)
     hypotheses = [Hypothesis(*fields) for fields in params.hypotheses]
     table = run_blind_checks(events, hypotheses, params.features, params.mixture["seed"])
+    store = ProvenanceStore.from_config(snakemake.config)
+    if directories := list_earlier_results(store, params.seen.paths, snakemake.input.data):
+        detail = f"These events have been searched before; see {', '.join(directories)}."
+        row = {"check": "earlier_results", "status": "failed", "detail": detail}
+        table.loc[len(table)] = table.iloc[0].to_dict() | row
     write_results(snakemake.output[0], table)

@@ -1,6 +1,10 @@
 """What a run of the `kitchensink` command prints."""
 
 import logging
+import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -68,3 +72,12 @@ def test_a_long_list_of_results_is_shortened():
     text = format_results(Path("results/a"), [*paths, "results/a/cache/x.npz"], Path("work"))
     assert text.startswith("Results are in work/results/a/\n  figures/     00.pdf, 01.pdf")
     assert text.endswith("11.pdf and 8 more")
+
+
+@pytest.mark.skipif(os.geteuid() == 0 and not shutil.which("setpriv"), reason="root can write")
+def test_a_read_only_directory_is_named(tmp_path):
+    tmp_path.chmod(0o555)
+    prefix = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    command = [*prefix, sys.executable, "-c", "from kitchensink.cli.main import main; main()"]
+    process = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert process.stderr.startswith(f"Error: {tmp_path}/.snakemake: Permission denied. Correct")

@@ -1,20 +1,25 @@
 """Planning a blind analysis, and the record of its unblinding."""
 
+import json
 import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+import yaml
 
 from kitchensink.cli.initial_config import write_initial_config
 from kitchensink.errors import ConfigError, InputError
+from kitchensink.io.stored import save_record
 from kitchensink.planning.run import Run
 from kitchensink.planning.targets import list_results
 from kitchensink.runtime.provenance import ProvenanceStore
-from kitchensink.runtime.unblinding import UnblindingRecord
+from kitchensink.runtime.unblinding import UnblindingLog, iter_changes
 from tests.helpers.events import ROOT, generate_table
 
-RECORD = UnblindingRecord(ProvenanceStore.from_name("blind"))
+LOG = UnblindingLog(ProvenanceStore.from_name("blind"))
+RECORD_PATH = Path("results/blind/history/unblinding.json")
 
 
 @pytest.fixture
@@ -34,9 +39,18 @@ def list_prefixes(run):
     return {Path(path).name.split("_")[0] for path in list_results(run) if "/tables/" in path}
 
 
+def get_state(config):
+    settings = json.loads(json.dumps(Run(config, ROOT).search.frozen_settings))
+    return {"settings": settings, "files": {}, "software": ""}
+
+
+def unblind(config):
+    request = Run(config, ROOT, is_unblinding=True).gates.request
+    save_record(RECORD_PATH, **request, earlier_results=0, frozen=get_state(config))
+
+
 def list_changes(config):
-    state = {"settings": Run(config, ROOT).search.frozen_settings, "files": {}, "software": ""}
-    return RECORD.compare_state(state)["changes_after_unblinding"]
+    return "; ".join(iter_changes(LOG.list_records()[0]["frozen"], get_state(config)))
 
 
 def test_the_default_results_depend_on_the_blinding(config):
@@ -44,7 +58,7 @@ def test_the_default_results_depend_on_the_blinding(config):
     assert list_prefixes(Run(config, ROOT)) == {"cut", "columns.csv", "closure", "blind"}
     unblinded = {"cut", "columns.csv", "closure", "search"}
     assert list_prefixes(Run(config, ROOT, is_unblinding=True)) == unblinded
-    assert not RECORD.path.exists()
+    assert not Path("results").exists()
     del config["search"]["blind"]
     assert list_prefixes(Run(config, ROOT)) == unblinded - {"closure"}
 
@@ -64,14 +78,31 @@ def test_settings_that_would_reveal_the_data_are_refused(config, settings, selec
         Run(config | {"selection": selection}, ROOT)
 
 
-def test_a_copy_of_the_data_is_no_simulation(config):
-    shutil.copy("data.parquet", "mc.parquet")
-    with pytest.raises(ConfigError, match="background sample mc has the searched events"):
+@pytest.mark.parametrize("copy", ["mc", "new"])
+@pytest.mark.parametrize("columns", [{}, {"label": 0}])
+def test_a_copy_of_the_data_is_no_simulation(config, copy, columns):
+    pd.read_parquet("data.parquet").assign(**columns).to_parquet("data.parquet")
+    shutil.copy("data.parquet", f"{copy}.parquet")
+    with pytest.raises(ConfigError, match=f"sample {copy} has a file of the searched events"):
         Run(config, ROOT)
 
 
+def test_an_unblinding_covers_only_its_own_files(config):
+    unblind(config)
+    shutil.move("data.parquet", "renamed.parquet")
+    config["samples"]["data"]["files"] = "renamed.parquet"
+    assert not Run(config, ROOT).search.is_blind
+    generate_table(np.random.default_rng(1), 2000).to_parquet("renamed.parquet")
+    assert Run(config, ROOT).search.is_blind
+    assert Run(config, ROOT, is_unblinding=True).gates.request
+
+
+def test_the_black_box_is_searched_blind(config):
+    assert Run(yaml.safe_load((ROOT / "config/black_box.yaml").read_text()), ROOT).search.is_blind
+
+
 def test_only_settings_of_the_result_count_as_changes(config):
-    RECORD.create_if_missing("2027-01-01", 0)
+    unblind(config)
     assert list_changes(config) == ""
     config["search"] |= {"scored_signals": ["new"], "mass_label": "$m$", "blind": False}
     config["samples"]["data"]["label"] = "Data"
@@ -86,7 +117,7 @@ def test_only_settings_of_the_result_count_as_changes(config):
 def test_limit_settings_are_frozen_but_not_theory_curves(config):
     config["samples"]["new"]["generated_events"] = 4000
     config["limits"] = {"luminosity_fb": 1}
-    RECORD.create_if_missing("2027-01-01", 0)
+    unblind(config)
     assert list_changes(config) == ""
     config["limits"]["theory"] = {"new": {"masses": [3500], "cross_sections_pb": [1]}}
     assert list_changes(config) == ""
@@ -94,20 +125,10 @@ def test_limit_settings_are_frozen_but_not_theory_curves(config):
     assert list_changes(config) == "limits.luminosity_fb: 1.0 -> 2.0"
 
 
-def test_earlier_results_and_new_software_are_flagged(config):
-    RECORD.create_if_missing("2027-01-01", 2)
-    state = {"settings": {}, "files": {"a": "1"}, "software": "old"}
-    assert RECORD.compare_state(state)["changes_after_unblinding"].endswith("frozen: 2")
-    status = RECORD.compare_state(state | {"files": {"b": "1"}, "software": "new"})
-    assert status["changes_after_unblinding"].startswith(
-        "input file a removed; input file b added; the code, a library or a plugin changed"
-    )
-
-
 def test_a_corrupt_record_is_an_error(config):
-    RECORD.create_if_missing("2027-01-01", 0)
+    unblind(config)
     with pytest.raises(ConfigError, match="holds an unblinded analysis"):
         write_initial_config(["data.parquet"], None, Path("blind.yaml"), ROOT)
-    RECORD.path.write_text("{")
+    RECORD_PATH.write_text("{")
     with pytest.raises(InputError, match="is not a readable record"):
         Run(config, ROOT)

@@ -33,6 +33,7 @@ def resolve_attribute(name):
     [
         (f"{BASE}.has_metadata", ["self", "job"]),
         (f"{BASE}.has_outdated_metadata", ["self", "job"]),
+        (f"{BASE}.input_changed", ["self", "job", "file"]),
         (f"{BASE}.params_changed", ["self", "job", "file"]),
         (f"{FILE}.lock", ["self"]),
         (f"{FILE}.unlock", ["self"]),

@@ -72,6 +72,13 @@ def test_a_search_shows_its_data_checks_result_and_limits_in_order():
     assert re.search(".*".join(map(re.escape, expected)), text), text
 
 
+def test_a_blind_page_names_an_earlier_result():
+    checks = [{"check": "earlier_results", "status": "failed", "detail": "See results/d."}]
+    text = render_text(replace(build_inputs(blind_checks=checks), is_blind=True))
+    assert "The analysis is blind. See results/d." in text
+    assert "have not been searched" not in text
+
+
 def test_a_blind_page_has_no_result_and_no_observed_limit():
     checks = [{"check": "input_events", "status": "passed", "detail": "No event is repeated."}]
     limit = LIMIT | {"luminosity_fb": np.nan}

@@ -13,6 +13,7 @@ from tests.helpers import spectra
 from tests.helpers.workflow import create_search_project, list_started_rules
 
 EVENT_COUNT, SIGNAL_COUNT = 30_000, 300
+TABLE_PATH = "results/search/tables/search_result.csv"
 
 
 def generate_events(seed):
@@ -42,7 +43,7 @@ def read_visible_outputs(project):
     contents = {}
     for path in sorted(project.results.rglob("*.*")):
         name = path.relative_to(project.results).as_posix()
-        if path.is_dir() or re.match(r"cache/|provenance|history/.*provenance", name):
+        if path.is_dir() or re.match(r"cache/|provenance|history/(seen|.*provenance)", name):
             continue
         if path.suffix == ".log":
             contents[name] = re.sub(
@@ -83,13 +84,12 @@ def test_no_blind_output_reveals_a_signal_that_unblinding_finds(tmp_path):
 def test_results_are_refused_until_unblinding_and_later_changes_are_flagged(tmp_path):
     project = create_blind_project(tmp_path, has_signal=True)
     project.config["search"]["centers"] = [3500]
-    table_path = "results/search/tables/search_result.csv"
     record_path = project.results / "history/unblinding.json"
-    output = project.run(table_path, fails=True)
+    output = project.run(TABLE_PATH, fails=True)
     assert "run `kitchensink unblind`, or add `--config unblind=true`" in output
     assert "Traceback" not in output
 
-    process = run_cli(tmp_path, "unblind", table_path, "--configfile", "my config.yaml")
+    process = run_cli(tmp_path, "unblind", TABLE_PATH, "--configfile", "my config.yaml")
     assert "Unblinded, with the frozen settings" in process.stderr
     assert project.read_table("search_result").global_significance[0] > 5
     record = record_path.read_text()
@@ -101,7 +101,7 @@ def test_results_are_refused_until_unblinding_and_later_changes_are_flagged(tmp_
     pd.read_parquet(tmp_path / "data.parquet")[1:].to_parquet(
         tmp_path / "data.parquet", index=False
     )
-    output = project.run(table_path, "--config", "unblind=true")
+    output = project.run(TABLE_PATH, "--config", "unblind=true")
     changes = "search.members: 2 -> 1; input file data.parquet changed"
     assert f"CHANGED AFTER UNBLINDING: {changes}" in output
     result = project.read_table("search_result").iloc[0]
@@ -119,6 +119,62 @@ def test_every_target_of_the_search_is_refused(tmp_path, target):
     assert "score_window" in project.count_planned_jobs(target, "--config", "unblind=true")
     assert "The analysis is blind" in project.run(target, fails=True)
     assert not project.results.exists()
+
+
+def create_small_project(directory):
+    """A blind search with a peak among the events of `deta` >= 1.3, and no features."""
+    rng = np.random.default_rng(0)
+    data = generate_events(0)[["mjj", "deta"]]
+    peak = pd.DataFrame({"mjj": rng.normal(3500, 120, 700), "deta": 1.5})
+    project = create_search_project(
+        directory, pd.concat([data, peak], ignore_index=True), blind=True
+    )
+    project.config |= {"selection": ["deta < 1.3"], "column_roles": {"deta": "ignored"}}
+    return project
+
+
+def test_a_text_copy_of_the_data_gets_no_closure_test(tmp_path):
+    project = create_small_project(tmp_path)
+    pd.read_parquet(tmp_path / "data.parquet").to_csv(tmp_path / "mc.csv", index=False)
+    project.config["samples"]["mc"] = {"role": "background", "files": "mc.csv"}
+    output = project.run("closure", "--keep-going", fails=True)
+    assert "the sample mc has searched events" in output
+    assert set(list_started_rules(output)) == {"select_dijets", "check_blind_sample"}
+
+
+@pytest.mark.slow
+def test_a_failed_validation_needs_a_reason_and_its_events_stay_seen(tmp_path):
+    project = create_small_project(tmp_path)
+    project.config["search"]["validation"] = {"selection": ["deta >= 1.3"]}
+    output = project.run(TABLE_PATH, "--config", "unblind=true", "--keep-going", fails=True)
+    assert "stays blind, since its validation region shows" in output
+    assert not (project.results / "search").exists()
+    assert "The analysis is blind" in project.run(TABLE_PATH, "-n", fails=True)
+
+    project.config["selection"] = ["deta >= 1.3"]
+    project.config["search"]["validation"] = {"selection": ["deta < 1.3"]}
+    project.run("summary")
+    assert "see results/search/history/validation" in (project.results / "summary.html").read_text()
+    reason = "Swapped: it's a #test"
+    run_cli(tmp_path, "unblind", TABLE_PATH, "--reason", reason, "--configfile", "my config.yaml")
+    result = project.read_table("search_result").iloc[0]
+    assert (result.blinding, result.unblinding_reason) == ("changed after unblinding", reason)
+    assert "results/search/history/validation" in result.changes_after_unblinding
+
+
+@pytest.mark.slow
+def test_any_output_of_the_search_freezes_the_settings(tmp_path):
+    project = create_small_project(tmp_path)
+    project.config["search"]["validation"] = {"selection": ["deta >= 1.6"]}
+    window_path = "results/search/search/windows/3500.npz"
+    assert "check_controls" in project.run(window_path, "--config", "unblind=true")
+    assert not project.count_planned_jobs(window_path)  # although it no longer has its gate
+    project.config["search"]["centers"] = [3600]
+    assert "CHANGED AFTER UNBLINDING: search.centers" in project.run(TABLE_PATH)
+
+    generate_events(3)[["mjj", "deta"]].to_parquet(tmp_path / "data.parquet")
+    assert "The analysis is blind" in project.run(TABLE_PATH, fails=True)
+    assert "Unblinded, with the frozen" in project.run(TABLE_PATH, "--config", "unblind=true")
 
 
 @pytest.mark.slow

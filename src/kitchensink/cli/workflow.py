@@ -18,9 +18,9 @@ from kitchensink.cli import console
 from kitchensink.errors import ConfigError
 from kitchensink.planning.config.files import check_config_file
 from kitchensink.planning.config.loading import load_config
-from kitchensink.planning.search_blinding import UNBLIND_KEY
+from kitchensink.planning.search_blinding import REASON_KEY, UNBLIND_KEY
 from kitchensink.runtime.provenance import ProvenanceStore
-from kitchensink.runtime.storage_errors import explain_storage_errors
+from kitchensink.runtime.storage_errors import check_writable
 
 _LOGGER_NAME = "kitchensink"
 _OPTIONS_WITH_FULL_OUTPUT = ("dryrun", "verbose", "printshellcmds", "debug_dag", "logger")
@@ -40,6 +40,14 @@ def _parse_arguments(arguments: Sequence[str]) -> tuple[ArgumentParser, Namespac
             cause = f"Error: {cause.strip()}. See `kitchensink --help`.\n"
         sys.stderr.write(cause)
         raise SystemExit(error.code) from None
+
+
+def _split_reason(arguments: Sequence[str]) -> tuple[str | None, list[str]]:
+    """Return the value of `--reason`, which Snakemake does not have, and the other arguments."""
+    parser = ArgumentParser("kitchensink unblind", add_help=False, allow_abbrev=False)
+    parser.add_argument("--reason")
+    options, other_arguments = parser.parse_known_args(arguments)
+    return options.reason, other_arguments
 
 
 def _recover_targets(options: Namespace) -> None:
@@ -90,11 +98,15 @@ def format_results(directory: Path, output_paths: Iterable[str], base_directory:
 
 def _run_snakemake(arguments: Sequence[str], root: Path) -> bool:
     LoggerPluginRegistry().register_plugin(_LOGGER_NAME, console)
+    reason, arguments = _split_reason(arguments)
     parser, options = _parse_arguments(["--snakefile", str(root / "Snakefile"), *arguments])
     _recover_targets(options)
     if UNBLIND_KEY in options.targets:  # the Snakefile cannot see the targets
         options.targets = set(options.targets) - {UNBLIND_KEY}
         options.config = [*(options.config or []), f"{UNBLIND_KEY}=true"]
+    if reason is not None:
+        options.config = [*(options.config or []), f"{REASON_KEY}={reason}"]
+    check_writable(Path(options.directory or ".", ".snakemake"))
     for path in options.configfile or []:  # before Snakemake expands the file's aliases
         check_config_file(Path(path))
     if options.cores is None and options.jobs is None and options.executor in (None, "local"):
@@ -113,7 +125,6 @@ def _run_snakemake(arguments: Sequence[str], root: Path) -> bool:
 def run_workflow(arguments: Sequence[str], root: Path) -> bool:
     """Run Snakemake with `arguments` on the workflow in `root`, and return whether it succeeded."""
     try:
-        with explain_storage_errors():
-            return _run_snakemake(arguments, root)
+        return _run_snakemake(arguments, root)
     except (WorkflowError, CliException, ValueError) as error:  # of the options and the profiles
         raise ConfigError(str(error)) from None

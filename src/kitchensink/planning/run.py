@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kitchensink.errors import ConfigError
 from kitchensink.planning import figures
+from kitchensink.planning.blinding_gates import BlindingGates
 from kitchensink.planning.code_hashes import CodeHashes
 from kitchensink.planning.config.loading import load_config
 from kitchensink.planning.config.root import Config
@@ -45,6 +46,7 @@ class Run:
 
     `root` is the directory of the Snakefile. A study that the config does not enable is None.
     With `is_unblinding`, the run is planned as unblinded, although it has no record of that yet.
+    `unblinding_reason` is the user's reason to unblind whatever the control results show.
     """
 
     config: Config
@@ -56,6 +58,7 @@ class Run:
     dilepton: DileptonSamples | None
     weak: WeakStudy | None
     search: SearchStudy | None
+    gates: BlindingGates | None
     limits: LimitsStudy | None
     reach: ReachStudy | None
     mass_ranges: MassRanges
@@ -69,10 +72,15 @@ class Run:
         files: Iterable[str] = (),
         arguments: Iterable[str] = (),
         is_unblinding: bool = False,
+        unblinding_reason: str = "",
     ) -> None:
         config = load_config(raw_config, files, arguments)
         plugins = [load_plugin(path) for path in config.plugins]
-        paths = OutputPaths(str(ProvenanceStore.from_name(config.name).directory))
+        store = ProvenanceStore.from_name(config.name)
+        paths, code_hashes = (
+            OutputPaths(str(store.directory)),
+            CodeHashes(Path(root, "scripts"), plugins),
+        )
         locator = SourceLocator.from_config(config, Path(root), plugins)
         dijet = DijetSamples.from_config(config, locator, paths)
         sources = list(dijet.shards.list_sources(config.samples))
@@ -86,12 +94,21 @@ class Run:
         outliers = plan_outlier_studies(config, paths, dijet.feature_sets, weak, dilepton)
         if dilepton:
             all_figures += figures.iter_dilepton_figures(dilepton, outliers["dilepton"])
-        limits, reach = None, None
+        gates, limits, reach = None, None, None
         if config.search:
             if config.search.validation:
                 searched = select_data(config.search, dijet)["search"]
                 dijet = add_validation_samples(config, dijet, searched, locator)
             search = SearchStudy.from_config(config, config.search, dijet, is_unblinding)
+            software = code_hashes.hash_search_software() if is_unblinding else ""
+            gates = BlindingGates.from_search(
+                store,
+                search,
+                dijet,
+                dilepton.shards if dilepton else None,
+                software,
+                unblinding_reason,
+            )
             all_figures += figures.iter_search_figures(search)
             if config.limits:
                 limits = LimitsStudy.from_config(config, config.limits, dijet, search)
@@ -116,13 +133,14 @@ class Run:
         vars(self).update(
             config=config,
             paths=paths,
-            code_hashes=CodeHashes(Path(root, "scripts"), plugins),
+            code_hashes=code_hashes,
             locator=locator,
             simulations=collect_simulations(sources),
             dijet=dijet,
             dilepton=dilepton,
             weak=weak,
             search=search,
+            gates=gates,
             limits=limits,
             reach=reach,
             mass_ranges=MassRanges.from_requirements(requirements, dijet.shards, config.jets),

@@ -1,13 +1,16 @@
-"""What a blind analysis refuses, and which settings its unblinding freezes."""
+"""Whether an analysis is unblinded, and which settings its unblinding freezes."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 
 from kitchensink._utils.seeds import compute_digest
-from kitchensink.errors import ConfigError
 from kitchensink.planning.config.root import Config
-from kitchensink.planning.dijet_samples import DijetSamples
+from kitchensink.planning.shards import SampleShards
+from kitchensink.runtime.provenance import ProvenanceStore
+from kitchensink.runtime.unblinding import SourceId, UnblindingLog
 
-UNBLIND_KEY = "unblind"  # of --config; it is a request, and no part of the config
+# Keys of --config that make a request, and are no part of the config.
+UNBLIND_KEY, REASON_KEY = "unblind", "unblind_reason"
 UNBLIND_COMMANDS = "`kitchensink unblind`, or add `--config unblind=true` to Snakemake's arguments"
 _FROZEN_SECTIONS = (
     *("seed", "plugins", "column_roles", "column_units", "columns", "selection"),
@@ -49,35 +52,24 @@ def collect_frozen_settings(
     return dict(_iter_settings(sections)) | {"feature set (hash)": compute_digest(classifier)}
 
 
-def check_unseen_events(
-    samples: DijetSamples, data: Mapping[str, Sequence[str]], has_injection: bool
-) -> None:
-    """Refuse a blind analysis whose searched events are also used as simulation."""
-    # With an injection into simulation, only the injected events are secret.
-    secret = [
-        name
-        for name in data["search"]
-        if samples.settings[name].role == "unlabelled" or not has_injection
-    ]
+def list_source_ids(shards: SampleShards, samples: Sequence[str]) -> list[SourceId]:
+    """Identify the non-empty files of `samples` by their content."""
+    sources = [source for source in shards.list_sources(samples) if source.event_count]
+    return [[source.metadata.get("content", source.path), source.key] for source in sources]
 
-    def identify_files(name: str) -> set[tuple[str, str | None]]:
-        sources = samples.shards.list_sources([name])
-        return {(s.metadata.get("content", s.path), s.key) for s in sources if s.event_count}
 
-    secret_files = set().union(*map(identify_files, secret))
-    for name in data["closure"]:
-        if name in secret:
-            raise ConfigError(
-                f"search.blind is true, and the closure test would reveal the searched sample "
-                f"{name}. Set search.closure_samples to other samples, or to []."
-            )
-    for name in samples.list_by_role("background", "extra_background"):
-        sources = samples.shards.list_sources([name])
-        has_labels = samples.settings[name].labels or all(
-            s.metadata.get("labelled") for s in sources
-        )
-        if name not in secret and not has_labels and identify_files(name) & secret_files:
-            raise ConfigError(
-                f"search.blind is true, and the background sample {name} has the searched events, "
-                "so its results would reveal them. Remove that sample, or give it other files."
-            )
+def find_unblinding_time(
+    config: Config, shards: SampleShards, searched: Sequence[str], is_unblinding: bool
+) -> str | None:
+    """Return the time of the unblinding that applies to the `searched` samples' files, if any."""
+    log = UnblindingLog(ProvenanceStore.from_name(config.name))
+    if record := log.find_by_sources(sources := list_source_ids(shards, searched)):
+        return record["time"]
+    if is_unblinding:
+        request = log.read_request()  # a cluster job plans the run again
+        if request and request["sources"] == sources:
+            return request["time"]
+        return datetime.now(UTC).isoformat(timespec="milliseconds")
+    # A search that is not blind runs on other files too, and is flagged as changed.
+    records = [] if config.search and config.search.blind else log.list_records()
+    return records[-1]["time"] if records else None

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, cast
 
 from kitchensink.errors import ConfigError, InputError
@@ -18,13 +17,11 @@ from kitchensink.planning.dijet_samples import DijetSamples
 from kitchensink.planning.mass_ranges import MassRequirement
 from kitchensink.planning.search_blinding import (
     UNBLIND_COMMANDS,
-    check_unseen_events,
     collect_frozen_settings,
+    find_unblinding_time,
 )
 from kitchensink.planning.search_validation import get_validation_name
 from kitchensink.planning.shards import SampleShards
-from kitchensink.runtime.provenance import ProvenanceStore
-from kitchensink.runtime.unblinding import UnblindingRecord
 from kitchensink.search.hypotheses import Hypothesis, build_hypotheses
 
 if TYPE_CHECKING:
@@ -152,11 +149,10 @@ class SearchStudy:
             )
         for name in data.get("validation", []):
             check_features("search.validation", samples.columns.by_sample[name], feature_set)
-        unblinding_time = UnblindingRecord(ProvenanceStore.from_name(config.name)).read_time()
-        if is_unblinding and not unblinding_time:
-            unblinding_time = datetime.now(UTC).isoformat(timespec="seconds")
-        if is_blind := settings.blind and not unblinding_time:
-            check_unseen_events(samples, data, bool(signal))
+        unblinding_time = find_unblinding_time(
+            config, samples.shards, data["search"], is_unblinding
+        )
+        is_blind = settings.blind and not unblinding_time
         classifier = sets.resolve_classifier(set_name, settings.members, settings.recipe)
         overrides = {
             key: value

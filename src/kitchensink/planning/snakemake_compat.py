@@ -41,6 +41,9 @@ class _ProvenancePersistence(PersistenceBase):
             for producer, paths in self.dag.dependencies[job].items():
                 if self._is_tracked(producer):
                     input_keys |= dict.fromkeys(map(str, paths), self._get_job_key(producer))
+            input_keys = {
+                path: key for path, key in input_keys.items() if not self.store.is_gate(path)
+            }
             self._job_keys[job] = compute_job_key(job.rule.name, job, input_keys)
         return self._job_keys[job]
 
@@ -49,6 +52,11 @@ class _ProvenancePersistence(PersistenceBase):
 
     def has_outdated_metadata(self, job: Job) -> bool:
         return not self._is_tracked(job) and super().has_outdated_metadata(job)
+
+    def input_changed(self, job: Job, file: str | None = None) -> Iterable[str] | bool:
+        if not self._is_tracked(job):
+            return super().input_changed(job, file)
+        return False if file else []  # the key covers all inputs but the gates
 
     def params_changed(self, job: Job, file: str | None = None) -> bool | ParamsChange:
         if not self._is_tracked(job):

@@ -12,13 +12,13 @@ from kitchensink.planning import snakemake_compat
 from kitchensink.planning.dijet_shards import DIJET_STAGES
 from kitchensink.planning.dilepton_samples import DILEPTON_STAGES
 from kitchensink.planning.run import Run
-from kitchensink.planning.search_blinding import UNBLIND_COMMANDS, UNBLIND_KEY
+from kitchensink.planning.search_blinding import REASON_KEY, UNBLIND_COMMANDS, UNBLIND_KEY
 from kitchensink.planning.search_report import format_blind_checks, format_search_result
 from kitchensink.planning.shards import SampleShards
-from kitchensink.runtime.history import ResultHistory, archive_results
+from kitchensink.runtime.history import archive_results
 from kitchensink.runtime.provenance import ProvenanceStore
-from kitchensink.runtime.storage_errors import explain_storage_errors
-from kitchensink.runtime.unblinding import UnblindingRecord
+from kitchensink.runtime.storage_errors import check_writable, explain_storage_errors
+from kitchensink.runtime.unblinding import UnblindingLog
 
 if TYPE_CHECKING:
     from snakemake.workflow import Workflow
@@ -47,19 +47,28 @@ def exit_on_error() -> Iterator[None]:
         raise SystemExit(1) from None
 
 
-def _pop_unblind_request(config: dict[str, object], arguments: list[str]) -> bool:
-    """Remove `--config unblind=...` from both parameters, and return its value."""
-    if UNBLIND_KEY not in config:
-        return False
-    requests = [text for text in arguments if text.partition("=")[0] == UNBLIND_KEY]
+def _pop_argument(key: str, config: dict[str, object], arguments: list[str]) -> str | None:
+    """Remove `--config key=...` from `config` and `arguments`, and return its text."""
+    if key not in config:
+        return None
+    requests = [text for text in arguments if text.partition("=")[0] == key]
     if not requests:  # a copy of such a file would unblind the next analysis too
-        raise ConfigError(f"`{UNBLIND_KEY}` is no key of a config file. Run {UNBLIND_COMMANDS}.")
-    value = requests[-1].partition("=")[2]
-    if value.lower() not in ("true", "false"):
-        raise ConfigError(f"--config {UNBLIND_KEY} must be true or false; got {value!r}.")
-    del config[UNBLIND_KEY]
+        raise ConfigError(f"`{key}` is no key of a config file. Run {UNBLIND_COMMANDS}.")
+    del config[key]
     arguments[:] = [text for text in arguments if text not in requests]
-    return value.lower() == "true"
+    return requests[-1].partition("=")[2]
+
+
+def _pop_unblind_request(config: dict[str, object], arguments: list[str]) -> tuple[bool, str]:
+    """Return whether the --config `arguments` ask to unblind, and the reason that they give."""
+    value = _pop_argument(UNBLIND_KEY, config, arguments)
+    if value is not None and value.lower() not in ("true", "false"):
+        raise ConfigError(f"--config {UNBLIND_KEY} must be true or false; got {value!r}.")
+    is_unblinding = (value or "").lower() == "true"
+    reason = (_pop_argument(REASON_KEY, config, arguments) or "").strip()
+    if reason and not is_unblinding:
+        raise ConfigError(f"A reason applies only to an unblinding. Run {UNBLIND_COMMANDS}.")
+    return is_unblinding, reason
 
 
 def start_run(config: dict[str, object], workflow: Workflow) -> Run:
@@ -69,8 +78,8 @@ def start_run(config: dict[str, object], workflow: Workflow) -> Run:
     """
     with exit_on_error():
         arguments = snakemake_compat.get_config_arguments(workflow)
-        is_unblinding = _pop_unblind_request(config, arguments)
-        run = Run(config, workflow.basedir, workflow.configfiles, arguments, is_unblinding)
+        request = _pop_unblind_request(config, arguments)
+        run = Run(config, workflow.basedir, workflow.configfiles, arguments, *request)
     config.clear()
     config.update(run.config.to_dict())
     snakemake_compat.install_persistence(ProvenanceStore.from_name(run.config.name))
@@ -98,10 +107,10 @@ def _move_unused_shards(shards: SampleShards, stages: tuple[str, ...]) -> None:
 def prepare_results(run: Run, workflow: Workflow) -> None:
     """Call once Snakemake holds its lock and is about to start jobs."""
     snakemake_compat.drop_default_rate_limit(workflow)
-    archive_results(store := ProvenanceStore.from_name(run.config.name))
-    if run.search and (time := run.search.unblinding_time):
-        earlier_count = ResultHistory(store, "search").count_entries()
-        UnblindingRecord(store).create_if_missing(time, earlier_count)
+    store = ProvenanceStore.from_name(run.config.name)
+    check_writable(store.directory)
+    archive_results(store)
+    UnblindingLog(store).replace_request(run.gates.request if run.gates else None)
     _move_unused_shards(run.dijet.shards, DIJET_STAGES)
     if run.dilepton:
         _move_unused_shards(run.dilepton.shards, DILEPTON_STAGES)

@@ -15,6 +15,7 @@ from kitchensink.runtime.history import archive_job_results
 from kitchensink.runtime.plugin_import import import_plugin
 from kitchensink.runtime.provenance import Job, ProvenanceStore
 from kitchensink.runtime.storage_errors import explain_storage_errors
+from kitchensink.runtime.unblinding import record_searched_events
 
 _THREAD_LIMITS = ("NUMBA_NUM_THREADS", "ARROW_IO_THREADS", "NUMEXPR_MAX_THREADS")
 _KERAS_ENTRY_MODULE = "keras.src.optimizers"  # TensorFlow imports it, and ignores a failure
@@ -71,6 +72,7 @@ def run_job(script_globals: Mapping[str, Job]) -> Iterator[Job]:
             if shard := snakemake.params.get("shard"):
                 exclude_input_file(shard["path"])
             yield snakemake
+            record |= record_searched_events(store, snakemake, record)
             store.write_records(snakemake, record)
             archive_job_results(store, snakemake.output)
     except KitchensinkError as error:

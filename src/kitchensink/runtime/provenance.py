@@ -118,6 +118,13 @@ class ProvenanceStore:
         """False for downloads and simulated files, whose checksums or names fix their content."""
         return output.startswith(f"{self.directory}/")
 
+    def get_gate_path(self, name: str) -> str:
+        return f"{self.directory}/gates/{name}.json"
+
+    def is_gate(self, path: str) -> bool:
+        """Return whether the input `path` only orders a job, and is no part of its key."""
+        return path.startswith(f"{self.directory}/gates/")
+
     def get_record_path(self, output: str) -> Path:
         return self.directory / "provenance" / f"{output.removeprefix(f'{self.directory}/')}.json"
 
@@ -149,7 +156,7 @@ class ProvenanceStore:
         """Return what the outputs of a script's `snakemake` object `job` are made from."""
         if not any(map(self.is_tracked, job.output)):
             return {}
-        records = {path: self.read_record(path) for path in job.input}
+        records = {path: self.read_record(path) for path in job.input if not self.is_gate(path)}
         input_keys = {path: record.get("key") for path, record in records.items()}
         inputs = [entry for record in records.values() for entry in record.get("inputs", [])]
         if source := job.params.get("input_files"):

@@ -1,6 +1,7 @@
 """Messages for the errors of a file system that is read-only or full."""
 
 import errno
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,3 +27,10 @@ def explain_storage_errors() -> Iterator[None]:
             raise
         path = Path(str(error.filename or ".")).absolute()
         raise InputError(f"{path}: {error.strerror}. {_REMEDIES[error.errno]}") from error
+
+
+def check_writable(directory: Path) -> None:
+    """Create `directory`, or raise InputError where Snakemake would print a traceback."""
+    with explain_storage_errors():
+        directory.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=directory).close()

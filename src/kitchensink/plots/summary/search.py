@@ -24,11 +24,13 @@ _CONTROL_WARNING_SIGNIFICANCE = 3
 def render_status(inputs: SummaryInputs) -> Html:
     """Render the blinding status, which is empty for an analysis that was never blind."""
     if inputs.is_blind:
+        checks = inputs.tables.get("blind_checks", pd.DataFrame(columns=["check", "detail"]))
+        earlier = " ".join(checks.detail[checks.check == "earlier_results"])
         text = render_html(
-            t"<b>The analysis is blind.</b> The search has not run on its signal regions. To "
+            t"<b>The analysis is blind.</b> {earlier or 'Its events have not been searched.'} To "
             t"freeze the settings and see the result, run <code>kitchensink unblind</code>."
         )
-        return render_paragraph(text, "status")
+        return render_paragraph(text, "status warning" if earlier else "status")
     if "search_result" not in inputs.tables:
         return Html()
     best = inputs.tables["search_result"].iloc[0]

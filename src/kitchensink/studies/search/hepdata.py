@@ -66,6 +66,8 @@ def _build_submission(limits: pd.DataFrame, workspaces: Mapping[str, Path]) -> S
         submission.comment += f" {first.injected_events} signal events were injected."
     if first.is_blind:
         submission.comment += " The analysis is blind, so all limits are expected ones."
+    if pd.notna(changes := first.get("changes_after_unblinding")):
+        submission.comment += f" CHANGED AFTER UNBLINDING: {changes}."
     limits = limits[limits.test != "none"].sort_values("mass", kind="stable")
     for index, (model, rows) in enumerate(limits.groupby("model"), start=1):
         description = f"Upper limits at 95% CL from CLs for {model}, and the inclusive search's."
