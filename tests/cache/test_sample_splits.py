@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import awkward as ak
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -192,3 +193,63 @@ def test_searched_files_need_one_weight():
         plan_run({name: samples[name] for name in "ab"}, search={"centers": [3500]})
     with pytest.raises(InputError, match="its event weight is ambiguous"):
         plan_run({"c": samples["c"]})
+
+
+def write_pair_table(path, pt, **columns):
+    """Write jets of which only the events above SKIM_PT have two, and return their key."""
+    jets = create_jets(pt, 1 + (pt > SKIM_PT))
+    if path.endswith(".root"):
+        write_nanoaod(path, create_jet_columns("jet", jets) | columns)
+        return "Events/jet"
+    if path.endswith(".parquet"):
+        ak.to_parquet(ak.Array({"jet": jets, **columns}), path, extensionarray=False)
+        return "jet"
+    with h5py.File(path, "w") as file:
+        file.update({f"jet/{name}": ak.flatten(jets[name]).to_numpy() for name in jets.fields})
+        file.update({"jet/njet": ak.num(jets).to_numpy(), **columns})
+    return "jet"
+
+
+PAIR_MASS = {"mjj": "mass(jet1, jet2)"}
+
+
+@pytest.mark.parametrize("path", ["a.root", "a.parquet", "a.h5"])
+@pytest.mark.parametrize(
+    ("definitions", "fraction"),
+    [
+        ({}, 0.5),
+        ({"total_weight": "weight * factor"}, 0.25),
+        ({"weight": "weight * factor"}, 0.25),
+    ],
+)
+def test_a_pair_table_counts_all_entries_as_generated(path, definitions, fraction):
+    pt = np.r_[np.full(30, 500), np.arange(1300.0, 1310)]
+    is_pair = pt > SKIM_PT
+    key = write_pair_table(path, pt, weight=1.0 + 2 * is_pair, factor=3.0 - 2 * is_pair)
+    config = {"columns": PAIR_MASS | definitions}
+    sample = load_files(config, files=path, key=key, cross_section_pb=1)
+    assert sample.cut_flow["generated"] == 40
+    assert sample.selected_weight == pytest.approx(fraction)
+
+
+@pytest.mark.parametrize("path", ["a.root", "a.parquet", "a.h5"])
+@pytest.mark.parametrize(
+    ("role", "count", "fraction"), [("signal", 9, 0.9), ("background", 31, 0.4)]
+)
+def test_a_role_counts_the_entries_with_its_label(path, role, count, fraction):
+    pt = np.r_[np.full(30, 500), np.arange(1300.0, 1310)]
+    label = np.isin(np.arange(40), [0, 1, 2, *range(30, 36)]).astype(int)
+    key = write_pair_table(path, pt, weight=np.where(pt > SKIM_PT, 4.5, 1), label=label)
+    sample = load_files({"columns": PAIR_MASS}, files=path, key=key, role=role, cross_section_pb=1)
+    assert sample.cut_flow["generated"] == count
+    assert sample.selected_weight == pytest.approx(fraction)
+
+
+def test_a_labelled_skim_is_normalized_only_if_its_role_has_known_totals():
+    write_jet_skim("a.root", np.r_[np.full(90, 500), np.arange(1300.0, 1310)], np.full(100, 3.0))
+    sample = {"files": "a.root", "role": "signal", "cross_section_pb": 10}
+    pure, mixed = ({"columns": {"label": f"pt_j1 >= {pt}"}} for pt in (1300, 1305))
+    assert load_files(pure, **sample).selected_weight == pytest.approx(1)
+    with pytest.raises(InputError, match=r"labels of 90 .* unknown.*samples\.a\.generated_events"):
+        plan_run({"a": sample}, **mixed)
+    assert load_files(mixed, **sample, generated_events=20).selected_weight == pytest.approx(2.5)

@@ -66,8 +66,8 @@ class _EventSelector:
     def _read_numbers(self, frame: pd.DataFrame, name: str) -> np.ndarray:
         return to_finite_numbers(frame[[name]], self.file.path)[name].to_numpy()
 
-    def select_events(self, frame: pd.DataFrame) -> pd.DataFrame:
-        frame, masks = self.settings.prepare_frame(frame, self.file.path)
+    def select_events(self, stored: pd.DataFrame) -> pd.DataFrame:
+        frame, masks = self.settings.prepare_frame(stored, self.file.path)
         if self.label:  # the only use of truth labels
             has_role = (self._read_numbers(frame, self.label) != 0) == (self.role == "signal")
             frame, masks = frame[has_role], [mask[has_role] for mask in masks]
@@ -81,8 +81,9 @@ class _EventSelector:
         elif self.file.has_objects:
             metadata["generator_weight"] = weights = self._read_numbers(frame, GENERATOR_WEIGHT)
         count_cut(self.cut_flow, "read", len(frame), weights)
-        if (name := self.file.generator.get("weight_name")) in frame:
-            self.cut_flow.update({GENERATOR_WEIGHT_KEY: float(frame[name].astype(float).sum())})
+        if (name := self.file.generator.get("weight_name")) in stored:
+            weight_sum = stored.loc[frame.index, name].astype(float).sum()
+            self.cut_flow.update({GENERATOR_WEIGHT_KEY: float(weight_sum)})
         is_selected = np.ones(len(frame), dtype=bool)
         if self.has_paper_cuts:
             is_selected = apply_paper_cuts(frame, self.min_ht, self.cut_flow)
@@ -109,13 +110,14 @@ def write_dilepton_shard(
     }
     if file.n_events == 0:  # a file that a skim has emptied still counts its generated events
         cut_flow = Counter(empty_files=1)
-        file.count_generated(shard["index"], cut_flow, is_subset=False)
+        file.count_generated(shard["index"], cut_flow, file.generator)
         write_shard(target, {"entry": np.empty(0, np.int64)}, record | {"cut_flow": cut_flow})
         return
     start, stop = get_shard_range(file.n_events, shard["index"], shard["count"])
     selector = _EventSelector(file, shard, settings, min_ht)
     frame = pd.concat(map(selector.select_events, file.iter_frames(start, stop, settings)))
-    file.count_generated(shard["index"], selector.cut_flow, is_subset=bool(selector.label))
+    totals = file.get_totals(selector.role if selector.label else None)
+    file.count_generated(shard["index"], selector.cut_flow, totals)
     record |= {
         "cut_flow": selector.cut_flow,
         "cuts": selector.list_cuts(),

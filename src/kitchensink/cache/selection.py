@@ -62,8 +62,12 @@ class _RoleFilter:
 
 
 def _build_record(file: DijetFile, shard: DijetShardSpec, cut_flow: Counter[str]) -> dict[str, Any]:
-    has_labels = file.labelled or bool(shard["labels"])
-    file.count_generated(shard["index"], cut_flow, has_labels and shard["role"] != "unlabelled")
+    totals = file.generator
+    if shard["role"] != "unlabelled":  # a master key labels only the stored events
+        totals = (
+            {} if shard["labels"] else file.get_totals(shard["role"] if file.labelled else None)
+        )
+    file.count_generated(shard["index"], cut_flow, totals)
     cross_section = file.generator.get("cross_section_pb")
     return {"file": file.path, "cut_flow": cut_flow, "cross_section_pb": cross_section}
 

@@ -15,6 +15,9 @@ class GeneratorRecord(TypedDict, total=False):
     cross_section_pb: float
     weight_name: str  # of the stored generator weight
     weight_range: list[float]  # its minimum and maximum
+    # The totals of "background" and "signal" in a labelled table that omits generated events.
+    # Empty if the labels of those events are unknown.
+    roles: dict[str, GeneratorRecord]
 
 
 class Normalization(TypedDict):

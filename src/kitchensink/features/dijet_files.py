@@ -21,7 +21,7 @@ from kitchensink.events.dijets import MAX_MASS, Dijets
 from kitchensink.events.normalization import GeneratorRecord
 from kitchensink.events.particles import MAX_RAPIDITY, ParticleEvents, take_optional
 from kitchensink.events.table import ArrayFeatures, EventTable
-from kitchensink.features.input_files import InputFile, inspect_generator
+from kitchensink.features.input_files import InputFile, inspect_generator, inspect_table_generator
 from kitchensink.features.role_names import find_explicit_role, infer_role
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.io.readers import EventReader, TableReader, open_reader
@@ -125,7 +125,9 @@ class DijetFile(InputFile):
             )
         layout = _infer_file_layout(reader, first_rows[0].columns.tolist(), settings)
         fields = layout.row_count, bool(layout.label), asdict(layout)
-        generator = inspect_generator(reader, {}, False, layout.weight)
+        generator = inspect_table_generator(
+            reader, False, settings, layout.row_count, layout.label, layout.weight
+        )
         return cls(str(path), kind, key, *fields, {}, asdict(settings), **generator)
 
     def _iter_frames(self, start: int, stop: int, size: int) -> Iterator[pd.DataFrame]:

@@ -21,7 +21,7 @@ from kitchensink.features.dilepton import (
     select_leading_leptons,
 )
 from kitchensink.features.dilepton_columns import StudyColumns
-from kitchensink.features.input_files import InputFile, inspect_generator
+from kitchensink.features.input_files import InputFile, inspect_generator, inspect_table_generator
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.io import tables
 from kitchensink.io.numeric import to_finite_numbers
@@ -174,7 +174,8 @@ class DileptonFile(InputFile):
             columns = StudyColumns.from_names(renamed.columns, settings, path)
             first_rows = _convert_units(first_rows, settings, path)
             has_xsec = "gen_xsec" in standardize_dileptons(first_rows, path)
-        generator = inspect_generator(reader, {}, True, next(iter(columns.weight_candidates), None))
+        weight = next(iter(columns.weight_candidates), None)
+        generator = inspect_table_generator(reader, True, settings, n_events, columns.label, weight)
         fields = n_events, has_xsec, dict[str, Any](), asdict(columns), missing
         return cls(path, reader.name, key, *fields, **generator)
 

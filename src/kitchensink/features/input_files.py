@@ -6,9 +6,11 @@ from typing import Any
 
 from kitchensink.events.cut_flow import get_weight_key
 from kitchensink.events.normalization import GeneratorRecord, has_constant_weight
+from kitchensink.features.table_settings import TableSettings
 from kitchensink.io.branch_choices import BranchCounts, Branches, choose_branches
 from kitchensink.io.generator_readers import GeneratorReader
 from kitchensink.io.readers import READERS, Reader, TableReader
+from kitchensink.io.readers.pairs import PairReader
 from kitchensink.io.readers.root import RootPairReader, RootReader
 
 
@@ -35,18 +37,25 @@ class InputFile:
             return reader_class(self.path, self.key, self.branches)
         return reader_class(self.path, self.key)
 
-    def count_generated(self, shard_index: int, cut_flow: Counter[str], is_subset: bool) -> None:
-        """Add the events before any skim to `cut_flow`. The first shard has a file's totals.
-
-        Those do not apply if the sample `is_subset` of the file, by its truth labels.
-        """
-        if is_subset or "event_count" not in self.generator:
+    def count_generated(
+        self, shard_index: int, cut_flow: Counter[str], totals: GeneratorRecord
+    ) -> None:
+        """Add the events before any skim to `cut_flow`. The first shard has a file's `totals`."""
+        if "event_count" not in totals:
             cut_flow["generated"] = cut_flow["read"]
             return
-        cut_flow["generated"] = self.generator["event_count"] * (shard_index == 0)
-        if "weight_sum" in self.generator and not self.has_unit_weights:
-            weight_sum = self.generator["weight_sum"] * (shard_index == 0)
+        cut_flow["generated"] = totals["event_count"] * (shard_index == 0)
+        if "weight_sum" in totals and not self.has_unit_weights:
+            weight_sum = totals["weight_sum"] * (shard_index == 0)
             cut_flow.update({get_weight_key("generated"): weight_sum})
+
+    def get_totals(self, role: str | None) -> GeneratorRecord:
+        """Return the generated events that the labels give to `role`, or for None all of them."""
+        if role is None:
+            return self.generator
+        return self.generator.get("roles", {}).get(
+            "signal" if role == "signal" else "background", {}
+        )
 
 
 def inspect_generator(
@@ -61,6 +70,11 @@ def inspect_generator(
         from kitchensink.io.root_generators import read_tree_record
 
         record = read_tree_record(reader.path, reader.key, weight_name)
+    elif isinstance(reader, PairReader):
+        from kitchensink.io.root_generators import summarize_tree
+
+        with reader.open_tree() as tree:
+            record = summarize_tree(tree, weight_name)
     if isinstance(reader, TableReader):  # its column roles decide on the weights
         record.pop("weight_range", None)
         if not weight_name:
@@ -73,3 +87,20 @@ def inspect_generator(
         "branches": choose_branches({reader.path: counts}),
         "has_unit_weights": is_constant and not header.get("is_weighted"),
     }
+
+
+def inspect_table_generator(
+    reader: TableReader,
+    is_for_objects: bool,
+    settings: TableSettings,
+    row_count: int,
+    label: str | None,
+    weight: str | None,
+) -> dict[str, Any]:
+    """Call `inspect_generator` for a table that has rows. `label` and `weight` name columns."""
+    fields = inspect_generator(reader, {}, is_for_objects, weight)
+    if (record := fields["generator"]).get("event_count", 0) > row_count:
+        from kitchensink.features.generated_events import complete_table_record
+
+        fields["generator"] = complete_table_record(record, reader, settings, label, weight)
+    return fields

@@ -29,6 +29,11 @@ def summarize_entries(tree: Tree, weight_name: str | None) -> GeneratorRecord:
     return record
 
 
+def summarize_tree(tree: Tree, weight_name: str | None) -> GeneratorRecord:
+    """Call `summarize_entries` with NanoAOD's weight, or else with the branch `weight_name`."""
+    return summarize_entries(tree, NANOAOD_WEIGHT if NANOAOD_WEIGHT in tree else weight_name)
+
+
 def _read_run_totals(file: uproot.ReadOnlyDirectory, path: PathLike) -> GeneratorRecord:
     """Read the totals that NanoAOD keeps through a skim. Version 6 ends their names with `_`."""
     if _RUNS not in file:
@@ -46,13 +51,10 @@ def _read_run_totals(file: uproot.ReadOnlyDirectory, path: PathLike) -> Generato
 def read_tree_record(
     path: PathLike, key: str | None, weight_name: str | None = None
 ) -> GeneratorRecord:
-    """Summarize all entries of a tree, or a NanoAOD file's runs if it is a skim of them.
-
-    The weight is NanoAOD's, or else the branch `weight_name`.
-    """
+    """Summarize all entries of a tree, or a NanoAOD file's runs if it is a skim of them."""
     with open_root_file(path) as file:
         tree = find_tree(file, path, key)
-        record = summarize_entries(tree, NANOAOD_WEIGHT if NANOAOD_WEIGHT in tree else weight_name)
+        record = summarize_tree(tree, weight_name)
         totals = _read_run_totals(file, path)
         if totals.get("event_count", 0) > tree.entry_count:
             record["event_count"] = totals["event_count"]

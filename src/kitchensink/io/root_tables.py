@@ -45,14 +45,18 @@ def _expand_event_columns(
     return columns
 
 
+def iter_event_frames(tree: Tree, names: Sequence[str], start: int, stop: int, size: int) -> Frames:
+    for _, arrays in tree.iter_arrays(names, start, stop, size):
+        yield pd.DataFrame(_expand_event_columns(arrays, names, slice(None)), copy=False)
+
+
 def iter_scalar_frames(tree: Tree, path: PathLike, start: int, stop: int, size: int) -> Frames:
     if not (names := list_event_columns(tree)):
         raise InputError(
             f"{path}: the tree {tree.name} has no column with one value per event. To read the "
             f"two leading objects of a collection, name it in `key`, as in {tree.name}/Muon."
         )
-    for _, arrays in tree.iter_arrays(names, start, stop, size):
-        yield pd.DataFrame(_expand_event_columns(arrays, names, slice(None)), copy=False)
+    yield from iter_event_frames(tree, names, start, stop, size)
 
 
 def find_only_collection(tree: Tree) -> str | None:

@@ -18,7 +18,7 @@ from kitchensink.planning.sources import Source, SourceLocator, check_no_repeate
 
 def _get_overlap_group(sample: DijetSampleSection, sources: Sequence[Source]) -> str:
     """Labels split a file into background and signal, and a search is a separate analysis."""
-    is_labelled = sample.labels or all(s.metadata.get("labelled") for s in list_nonempty(sources))
+    is_labelled = sample.labels or all(s.is_labelled for s in list_nonempty(sources))
     is_separate = sample.role == "unlabelled" or (sample.role == "signal" and is_labelled)
     return sample.role if is_separate else "background"
 

@@ -8,6 +8,7 @@ from kitchensink.features.table_settings import TableSettings
 from kitchensink.planning.config.dilepton import DileptonSampleSection, DileptonSection
 from kitchensink.planning.config.root import Config
 from kitchensink.planning.dilepton_features import DileptonFeatures, get_missing_columns
+from kitchensink.planning.normalization import check_role_totals
 from kitchensink.planning.paths import OutputPaths
 from kitchensink.planning.sample_choices import (
     apply_sample_choices,
@@ -108,7 +109,7 @@ def _iter_shards(
 
 def _get_label_group(sample: DileptonSampleSection, sources: Sequence[Source]) -> str | None:
     """A labelled file can serve both a signal and a background, which take different rows."""
-    is_labelled = all(source.metadata.get("columns", {}).get("label") for source in sources)
+    is_labelled = all(source.is_labelled for source in sources)
     return "signal" if is_labelled and sample.role == "signal" else None
 
 
@@ -141,7 +142,9 @@ class DileptonSamples:
         all_sources = apply_sample_choices(located, pools)
         sources = {name: list_nonempty(all_sources[name]) for name in all_sources}
         features = DileptonFeatures.from_sources(settings, table_settings, sources)
-        for name in sources:
+        for name, sample in settings.samples.items():
+            if sample.cross_section_pb and sample.role != "unlabelled":
+                check_role_totals(name, all_sources[name], "Write one file for each label.")
             for source in sources[name]:
                 _check_source(name, source, settings)
         _check_common_scale(settings, sources)

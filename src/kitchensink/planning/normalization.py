@@ -45,11 +45,39 @@ def _check_one_process(sources: Sequence[Source]) -> None:
         )
 
 
+def check_role_totals(
+    sample: str, sources: Sequence[Source], remedy: str, has_master_key: bool = False
+) -> None:
+    """Refuse to normalize one role of files that omit generated events of unknown labels."""
+
+    def has_both_roles(source: Source) -> bool:
+        roles = source.generator.get("roles", {})
+        return source.is_labelled and all(totals["event_count"] for totals in roles.values())
+
+    for source in sources:
+        omitted_count = source.generator.get("event_count", 0) - source.event_count
+        if source.event_count:
+            is_unknown = source.is_labelled and not source.generator.get("roles")
+        else:
+            is_unknown = any(map(has_both_roles, sources))
+        if omitted_count > 0 and (is_unknown or has_master_key):
+            raise InputError(
+                f"{source.path}: sample {sample} takes the events of one label, and the labels of "
+                f"{omitted_count} of the file's generated events are unknown, so it cannot be "
+                f"normalized. {remedy}"
+            )
+
+
 def _check_sample(name: str, sample: DijetSampleSection, sources: Sequence[Source]) -> None:
     _check_weight_columns(name, sources)
     if not sample.labels:  # a role takes only some of a labelled file's rows
-        unlabelled = [s for s in sources if s.stamp and not s.metadata.get("labelled")]
+        unlabelled = [s for s in sources if s.stamp and not s.is_labelled]
         check_generated_count(name, sample.generated_events, sum(s.event_count for s in unlabelled))
+    is_scaled = sample.cross_section_pb or any(map(_get_recorded_cross_section, sources))
+    is_normalized = sample.role == "signal" or (is_scaled and sample.role != "unlabelled")
+    if is_normalized and not sample.generated_events:
+        remedy = f"Set samples.{name}.generated_events, or write one file for each label."
+        check_role_totals(name, sources, remedy, bool(sample.labels))
     if sample.cross_section_pb == "simulated" and not sample.simulate:
         for source in list_nonempty(sources):
             if not _get_recorded_cross_section(source):

@@ -42,6 +42,10 @@ class Source:
         return self.metadata.get("generator", {})
 
     @property
+    def is_labelled(self) -> bool:
+        return bool(self.metadata.get("labelled") or self.metadata.get("columns", {}).get("label"))
+
+    @property
     def weight_name(self) -> str | None:
         """The column of the weights that are applied, if any."""
         if layout := self.metadata.get("layout"):
