@@ -7,10 +7,12 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+import uproot
 
 from kitchensink.cache.events import load_sample
 from kitchensink.cache.limit_acceptance import compute_acceptance
 from kitchensink.errors import ConfigError, InputError
+from kitchensink.features.dijet_files import DijetFile
 from kitchensink.io import delphes
 from tests.helpers.events import create_lhco_frame, generate_table
 from tests.helpers.shards import plan_run, write_shards
@@ -253,3 +255,32 @@ def test_a_labelled_skim_is_normalized_only_if_its_role_has_known_totals():
     with pytest.raises(InputError, match=r"labels of 90 .* unknown.*samples\.a\.generated_events"):
         plan_run({"a": sample}, **mixed)
     assert load_files(mixed, **sample, generated_events=20).selected_weight == pytest.approx(2.5)
+
+
+@pytest.mark.parametrize(
+    ("collection", "leaf", "pileup_value"),
+    [("Vertex", "Z", [0.0, 1.0]), ("Particle", "IsPU", [1.0]), ("Rho", "Rho", [20.0])],
+)
+def test_pileup_is_decided_on_all_events_of_a_sample(collection, leaf, pileup_value):
+    def write_events(path, indices):
+        """Give each event an isolated soft tower, and the events from 210 a sign of pile-up."""
+        towers = {
+            "ET": [[1500.0 + index, 1500, 5] for index in indices],
+            "Eta": [[0, 0, 0.5]] * len(indices),
+            "Phi": [[0, np.pi, 0]] * len(indices),
+        }
+        signs = [pileup_value if index >= 210 else [0.0] for index in indices]
+        with uproot.recreate(path) as file:
+            file.mktree("Delphes", {"Tower": ak.zip(towers), collection: ak.zip({leaf: signs})})
+
+    for path, indices in {"all": range(430), "a": range(210), "b": range(210, 430)}.items():
+        write_events(path, indices)
+
+    def count_particles(files):
+        shards = plan_run({"a": {"files": files}}).dijet.shards.by_sample["a"].values()
+        files = [DijetFile(**shard.source.inspected) for shard in shards]
+        chunks = [events for file in files for events in file.iter_particles(0, file.n_events)]
+        return {int(count) for events in chunks for count in events.particles.counts}
+
+    assert count_particles("a") == {3}
+    assert count_particles("all") == count_particles(["a", "b"]) == {2}

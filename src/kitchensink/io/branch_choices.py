@@ -1,5 +1,6 @@
 """The choice among alternative branches, such as b-taggers, for all files of a sample."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 from kitchensink.errors import InputError
@@ -10,6 +11,18 @@ type BranchCounts = Mapping[str, Mapping[str, int]]
 type Branches = Mapping[str, str]  # the chosen alternative of each quantity
 JETS, BTAG = "jets", "b-tag"  # quantities
 CONCLUSIVE_COUNT = 30  # a branch without valid values is unfilled if an alternative has this many
+# The counts of this quantity are evidence: tracks that the reconstruction flags, any other sign,
+# and densities above and below the underlying event's. The choice is one of the first three values.
+PILEUP = "pile-up"
+FLAGGED_TRACKS, PRESENT, ABSENT = "flagged tracks", "present", "absent"
+HIGH_DENSITY, LOW_DENSITY = "high density", "low density"
+
+
+def _decide_pileup(files: Mapping[str, Mapping[str, int]]) -> str:
+    totals = sum(map(Counter, files.values()), Counter[str]())
+    if totals[FLAGGED_TRACKS]:
+        return FLAGGED_TRACKS
+    return PRESENT if totals[PRESENT] or totals[HIGH_DENSITY] > totals[LOW_DENSITY] else ABSENT
 
 
 def _choose_branch(quantity: str, files: Mapping[str, Mapping[str, int]]) -> str:
@@ -42,4 +55,7 @@ def choose_branches(files: Mapping[str, BranchCounts]) -> dict[str, str]:
         for quantity, counts in file.items():
             if counts:
                 by_quantity.setdefault(quantity, {})[path] = counts
-    return {quantity: _choose_branch(quantity, counts) for quantity, counts in by_quantity.items()}
+    return {
+        quantity: _decide_pileup(counts) if quantity == PILEUP else _choose_branch(quantity, counts)
+        for quantity, counts in by_quantity.items()
+    }

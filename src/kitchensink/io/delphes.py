@@ -17,7 +17,17 @@ from kitchensink.events.particles import (
     compute_offsets,
 )
 from kitchensink.events.pileup import find_pileup
-from kitchensink.io.branch_choices import BranchCounts, Branches
+from kitchensink.io.branch_choices import (
+    ABSENT,
+    FLAGGED_TRACKS,
+    HIGH_DENSITY,
+    LOW_DENSITY,
+    PILEUP,
+    PRESENT,
+    BranchCounts,
+    Branches,
+    choose_branches,
+)
 from kitchensink.io.readers.base import Collections
 from kitchensink.io.root_generators import summarize_entries
 from kitchensink.io.root_trees import (
@@ -49,7 +59,8 @@ _WEIGHT = f"{WEIGHTS}_Weight"
 _CROSS_SECTION = f"{WEIGHTS}_CrossSection"
 _RECO_PILEUP = f"{TRACKS}_IsRecoPU"
 _PILEUP_FLAGS = (_RECO_PILEUP, f"{TRACKS}_IsPU", "Particle_IsPU", "ParticleFlowCandidate_IsPU")
-_PILEUP_EVENTS = 200
+_VERTICES, _DENSITY = "Vertex_Z", "Rho_Rho"
+_SCAN_ENTRIES = 2000
 _MIN_PILEUP_DENSITY = 3  # GeV per unit area; the underlying event alone gives less
 _BTAG_COLUMNS = ("Jet_PT", "Jet_Eta", "Jet_Phi", "Jet_BTag")
 _BASKET_EVENTS = 2000
@@ -74,8 +85,32 @@ def _list_particle_sources(tree: Tree) -> dict[str, Collections]:
     }
 
 
+def _count_pileup_evidence(tree: Tree) -> dict[str, int]:
+    """Read the entries up to the first that has a pile-up flag or a second vertex."""
+
+    def iter_column(name: str) -> Iterator[ak.Array]:
+        if name in tree:
+            for _, arrays in tree.iter_arrays([name], 0, tree.entry_count, _SCAN_ENTRIES):
+                yield arrays[name]
+
+    for name in _PILEUP_FLAGS:
+        if any(flatten_values(flags).any() for flags in iter_column(name)):
+            return {FLAGGED_TRACKS if name == _RECO_PILEUP else PRESENT: 1}
+    if any((count_values(vertices) > 1).any() for vertices in iter_column(_VERTICES)):
+        return {PRESENT: 1}
+    counts = {HIGH_DENSITY: 0, LOW_DENSITY: 0}
+    for density in () if _VERTICES in tree else iter_column(_DENSITY):
+        is_high = flatten_values(density) > _MIN_PILEUP_DENSITY
+        counts[HIGH_DENSITY] += int(is_high.sum())
+        counts[LOW_DENSITY] += int((~is_high).sum())
+    return counts
+
+
 def count_branch_values(tree: Tree) -> BranchCounts:
-    return {_PARTICLES: dict.fromkeys(_list_particle_sources(tree), 1)}
+    return {
+        _PARTICLES: dict.fromkeys(_list_particle_sources(tree), 1),
+        PILEUP: _count_pileup_evidence(tree),
+    }
 
 
 def _find_particle_source(
@@ -206,22 +241,6 @@ def read_weights(path: PathLike) -> np.ndarray:
         return flatten_values(tree.read_arrays([_WEIGHT], 0, tree.entry_count)[_WEIGHT])
 
 
-def _detect_pileup(tree: Tree) -> tuple[bool, bool]:
-    """Test whether the first events have pile-up, and whether IsRecoPU marks its tracks."""
-
-    def read_column(name: str) -> ak.Array:
-        return tree.read_arrays([name], 0, _PILEUP_EVENTS)[name]
-
-    for name in _PILEUP_FLAGS:
-        if name in tree and ak.any(read_column(name)):
-            return True, name == _RECO_PILEUP
-    if "Vertex_Z" in tree:
-        return bool(ak.any(ak.num(read_column("Vertex_Z")) > 1)), False
-    if "Rho_Rho" in tree and len(density := flatten_values(read_column("Rho_Rho"))):
-        return bool(np.median(density) > _MIN_PILEUP_DENSITY), False
-    return False, False
-
-
 def _merge_collections(
     arrays: Arrays, source: Collections
 ) -> tuple[ParticleLists, dict[str, np.ndarray]]:
@@ -254,11 +273,18 @@ def _find_kept_particles(
     return is_kept & ~find_pileup(particles, is_track, is_pileup_track)
 
 
-def _list_particle_columns(tree: Tree, source: Collections) -> tuple[list[str], bool]:
-    """List the columns of the particles and of their pile-up flags, and test for pile-up."""
-    has_pileup, has_track_flags = _detect_pileup(tree)
-    flags = [_RECO_PILEUP] if has_track_flags and TRACKS in source else []
-    return _list_columns(source) + flags, has_pileup
+def _list_particle_columns(
+    tree: Tree, source: Collections, branches: Branches | None = None
+) -> tuple[list[str], bool]:
+    """List the columns of the particles and of their pile-up flags, and test for pile-up.
+
+    A file without any branch on pile-up, such as a skim, has none left to remove.
+    """
+    branches = branches or choose_branches({str(tree.path): count_branch_values(tree)})
+    pileup = branches.get(PILEUP, ABSENT)
+    has_pileup = pileup != ABSENT and any(n in tree for n in (*_PILEUP_FLAGS, _VERTICES, _DENSITY))
+    has_track_flags = pileup == FLAGGED_TRACKS and TRACKS in source and _RECO_PILEUP in tree
+    return _list_columns(source) + [_RECO_PILEUP] * has_track_flags, has_pileup
 
 
 def iter_events(
@@ -273,7 +299,7 @@ def iter_events(
     with open_root_file(path) as file:
         tree = find_tree(file, path, key)
         source = _find_particle_source(tree, path, branches)
-        names, has_pileup = _list_particle_columns(tree, source)
+        names, has_pileup = _list_particle_columns(tree, source, branches)
         if is_weighted := _WEIGHT in tree:
             names.append(_WEIGHT)
         if has_btags := all(name in tree for name in _BTAG_COLUMNS):
