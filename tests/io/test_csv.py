@@ -138,3 +138,38 @@ def test_a_late_ambiguity_is_named(tmp_path, early_row, late_row, message):
 def test_a_late_non_ascii_character_is_decoded(tmp_path, encoding):
     path = write_late_row(tmp_path / "a.csv", "x,type", "1,e", "2,µ€", encoding)
     assert read_table(path).type.iloc[-1] == "µ€"
+
+
+@pytest.mark.parametrize("header", ["", "mass\n"])
+@pytest.mark.parametrize(
+    ("late_rows", "expected"),
+    [("12,05", 12.05), ("-0,5", -0.5), ("12\n7,5", 7.5), ("1.234,07", 1234.07)],
+)
+def test_one_column_of_decimal_commas(tmp_path, header, late_rows, expected):
+    (path := tmp_path / "a.csv").write_text(header + "3500,5\n" * 200 + f"{late_rows}\n")
+    table = read_table(path)
+    assert list(table) == [header.strip() or "column_0"]
+    assert table.iloc[[0, -1], 0].tolist() == [3500.5, expected]
+
+
+@pytest.mark.parametrize(
+    ("text", "last_row"),
+    [
+        ("3500,1\n3620,0\n3710,12\n", [3710, 12]),
+        ("year,month\n2018,01\n2018,02\n", [2018, 2]),
+        ("x,n\n1.230,987\n2.345,12\n", [2.345, 12]),  # fixed decimals
+        ("x,n\n987,1\n12,1\n2.345,1\n", [2.345, 1]),  # without trailing zeros
+        ("x,n\n-999,1\n-999,2\n1.230,3\n", [1.23, 3]),  # a placeholder
+    ],
+)
+def test_ordinary_numbers_are_not_ambiguous(tmp_path, text, last_row):
+    (path := tmp_path / "a.csv").write_text(text)
+    assert read_table(path).iloc[-1].tolist() == last_row
+
+
+@pytest.mark.parametrize("delimiter", [",", "\t", " ", "|"])
+def test_a_grouping_point_is_named_with_any_delimiter(tmp_path, delimiter):
+    rows = [f"{mass:,}".replace(",", ".") + f"{delimiter}2\n" for mass in range(903, 1200, 7)]
+    (path := tmp_path / "a.csv").write_text("".join([f"mass{delimiter}n\n", *rows]))
+    with pytest.raises(InputError, match=r"'1\.050' can be a decimal mark or a thousands"):
+        read_table(path)

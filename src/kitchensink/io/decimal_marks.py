@@ -1,6 +1,9 @@
 """The decimal mark of a text table, settled on all of its rows."""
 
+import csv
+import itertools
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
 from kitchensink._utils.atomic import PathLike
@@ -11,6 +14,11 @@ _SIGN, _SUFFIX = r"[-+(\u2212]?", r"(?:[eE][-+]?\d+)?[-)]?"
 _COMMA_NUMBER = rf"{_SIGN}[\d.'\u00a0\u202f{{space}}]*,\d+{_SUFFIX}"
 _POINT_NUMBER = rf"{_SIGN}[\d{{comma}}]*\.\d+{_SUFFIX}"
 _GROUPED_INTEGER = rf"{_SIGN}[1-9]\d{{0,2}}[.,]\d{{3}}[-)]?"  # its mark can separate thousands
+_GROUPED_FIELD = re.compile(rf"^{_SIGN}[1-9]\d{{0,2}}\.\d{{3}}[-)]?$", re.MULTILINE)
+_SHORT_INTEGER = re.compile(r"^-?([1-9]\d{0,2})$", re.MULTILINE)
+_COMMA_ROW = re.compile(rf"{_SIGN}(\d+|[1-9]\d{{0,2}}(\.\d{{3}})+(?=,))(,\d+)?{_SUFFIX}")
+# Two integers are not written as 12,05 or -0,5, and a row of two values has a comma.
+_SINGLE_NUMBER_ROW = re.compile(r".*,0\d.*|[-\u2212]0,.*|[^,]+")
 
 
 def _compile_field(number: str, delimiter: str, is_decisive: bool) -> re.Pattern[str]:
@@ -28,21 +36,51 @@ def _compile_field(number: str, delimiter: str, is_decisive: bool) -> re.Pattern
     )
 
 
-def _find_grouping_point(blocks: Iterable[str]) -> str | None:
+def is_decimal_comma_column(path: PathLike, lines: Iterable[str]) -> bool:
+    """Test whether each row is one number such as 12,05, and some row cannot be two integers.
+
+    `lines` are the file's first lines. A comma in the header shows that there are several columns.
+    """
+    preamble = list(itertools.takewhile(lambda line: not _COMMA_ROW.fullmatch(line.strip()), lines))
+    if any("," in line for line in preamble):
+        return False
+    has_comma = has_single_number = False
+    previous_row = ""
+    for block in map(remove_comments, iter_blocks(path, len(preamble))):
+        for row in filter(None, map(str.strip, block.split("\n"))):
+            if not _COMMA_ROW.fullmatch(row):
+                return False
+            # The first row can be a title and the last can be truncated, so they need a comma.
+            is_evidence = has_comma and _SINGLE_NUMBER_ROW.fullmatch(previous_row)
+            has_single_number |= bool(is_evidence)
+            has_comma, previous_row = has_comma or "," in row, row
+    return has_single_number or bool(
+        "," in previous_row and _SINGLE_NUMBER_ROW.fullmatch(previous_row)
+    )
+
+
+def _find_grouping_point(blocks: Iterable[str], delimiter: str) -> str | None:
     """Find a field such as 1.234 in a column that also has whole numbers such as 987.
 
-    A spreadsheet that separates fields by semicolons writes both for integers.
+    Semicolons imply a locale that writes integers so. With another delimiter, the column must have
+    a field such as 1.230, since a program that writes 987 without decimals would drop that zero,
+    and several whole numbers, since one can be a placeholder.
     """
     grouped_fields: dict[int, str] = {}
-    integer_columns = set()
+    integers = defaultdict[int, set[str]](set)
     for block in map(remove_comments, blocks):
-        for row in (line.split(";") for line in block.split("\n")):
-            for index, field in enumerate(field.strip(' "') for field in row):
-                if "." in field and re.fullmatch(_GROUPED_INTEGER, field):
+        lines = block.split("\n")
+        rows = map(str.split, lines) if delimiter == " " else csv.reader(lines, delimiter=delimiter)
+        for index, column in enumerate(itertools.zip_longest(*rows, fillvalue="")):
+            text = "\n".join(field.strip(' "') for field in dict.fromkeys(column))
+            integers[index].update(_SHORT_INTEGER.findall(text))
+            for field in _GROUPED_FIELD.findall(text):
+                if delimiter == ";" or field.endswith("0"):
                     grouped_fields.setdefault(index, field)
-                elif field.lstrip("-").isdigit() and len(field.lstrip("-")) <= 3 and field != "0":
-                    integer_columns.add(index)
-    return next((field for i, field in grouped_fields.items() if i in integer_columns), None)
+    min_count = 1 if delimiter == ";" else 2
+    return next(
+        (f for index, f in grouped_fields.items() if len(integers[index]) >= min_count), None
+    )
 
 
 def settle_decimal_mark(path: PathLike, skipped_line_count: int, delimiter: str) -> str:
@@ -73,9 +111,9 @@ def settle_decimal_mark(path: PathLike, skipped_line_count: int, delimiter: str)
         cause = (
             f"the comma in '{examples['any comma']}' can be a decimal mark or a thousands separator"
         )
-    elif delimiter != ";" or "any point" not in examples:
+    elif "any point" not in examples:
         return "."
-    elif field := _find_grouping_point(iter_blocks(path, skipped_line_count)):
+    elif field := _find_grouping_point(iter_blocks(path, skipped_line_count), delimiter):
         cause = f"the point in '{field}' can be a decimal mark or a thousands separator"
     else:
         return "."

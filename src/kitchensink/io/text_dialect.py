@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from kitchensink._utils.atomic import PathLike
 from kitchensink.errors import InputError
-from kitchensink.io.decimal_marks import settle_decimal_mark
+from kitchensink.io.decimal_marks import is_decimal_comma_column, settle_decimal_mark
 from kitchensink.io.text_files import open_text
 
 WHITESPACE = " "  # as a delimiter: any run of spaces and tabs
@@ -207,7 +207,10 @@ def detect_dialect(path: PathLike) -> TextDialect:
         delimiter, lines[0] = match[1], ""
     if not (content := [line for line in lines if line.strip() and not _is_comment(line)]):
         raise InputError(f"{path}: has no rows, only comments or blank lines.")
-    delimiter = delimiter or _detect_delimiter(content)
+    if delimiter is None:
+        delimiter = _detect_delimiter(content)
+        if delimiter == "," and is_decimal_comma_column(path, lines):
+            delimiter = ";"  # which no row has
     names, column_count, skipped_count = _find_columns(lines, delimiter, path)
     decimal = settle_decimal_mark(path, skipped_count, delimiter)
     header_line = lines[skipped_count - 1] if names else ""
