@@ -86,3 +86,17 @@ def test_padding_marks_absent_dilepton_objects(tmp_path, padding):
     selected = pd.read_parquet(tmp_path / "padded")
     assert selected.entry.min() >= 200
     pd.testing.assert_frame_equal(selected, pd.read_parquet(tmp_path / "zeros"))
+
+
+def test_the_paper_layout_applies_label_and_weight_columns(tmp_path):
+    table = pd.read_parquet(DEMO / "dilepton/rs.parquet").query("ScalarHT_HT > 501").head(6)
+    table = table.assign(label=[0, 1] * 3, weight=np.arange(1.0, 7), SumWeights=21.0)
+
+    def read_shard(frame):
+        frame.to_parquet(tmp_path / "table.parquet")
+        shard = SINGLE_SHARD | {"role": "background"}
+        write_dilepton_shard(tmp_path / "table.parquet", shard, 500, tmp_path / "shard")
+        return pd.read_parquet(tmp_path / "shard")
+
+    assert read_shard(table.drop(columns="gen_xsec")).event_weight.tolist() == [1, 3, 5]
+    assert "event_weight" not in read_shard(table)

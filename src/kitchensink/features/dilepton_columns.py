@@ -14,9 +14,11 @@ from kitchensink.features.role_names import (
     ROLE_REASONS,
     find_explicit_role,
     infer_role,
+    is_auxiliary_weight,
     list_metadata_derivatives,
 )
 from kitchensink.features.table_settings import TableSettings
+from kitchensink.io.lhco import find_label_column
 from kitchensink.io.readers import TableReader
 
 _FEATURE_PREFIX = "feature:"
@@ -25,6 +27,17 @@ _FEATURE_PREFIX = "feature:"
 def get_stored_name(feature: str) -> str:
     """Return the name in a shard of a user's feature, which may be `weight` or `file`."""
     return f"{_FEATURE_PREFIX}{feature}"
+
+
+def _infer_weight_candidates(names: Sequence[str], columns: ColumnNames) -> list[str]:
+    """List the defined ones of the weight columns `names`, or else the stored ones.
+
+    A table with gen_xsec is weighted by that, and the public tables repeat it in other columns.
+    """
+    if defined := [name for name in names if name in columns.definitions]:
+        factors = {factor for name in defined for factor in columns.list_inputs(name)}
+        return [name for name in defined if name not in factors]
+    return [] if "gen_xsec" in names else [n for n in names if not is_auxiliary_weight(n, names)]
 
 
 @dataclass(frozen=True)
@@ -39,7 +52,7 @@ class StudyColumns:
 
     @classmethod
     def from_names(cls, extra_names: Iterable[str], settings: TableSettings, path: str) -> Self:
-        """Assign roles in the paper's layout, where a label or a weight applies only on request."""
+        """Assign roles in the paper's layout, from `settings` and the names."""
         stored = dict.fromkeys([*POLAR_COLUMNS, "BJet_Multi", *extra_names])
         columns = ColumnNames(stored, settings.definitions, path)
         for cut in settings.selection:
@@ -57,10 +70,13 @@ class StudyColumns:
             name: ROLE_REASONS.get(role) or (None if explicit[name] else derived.get(name))
             for name, role in roles.items()
         }
+        labels = [name for name, role in roles.items() if role == "label"]
+        weights = [name for name, role in roles.items() if role == "weight"]
         return cls(
             dict.fromkeys(PAPER_FEATURES) | reasons,
-            label=next((name for name, role in explicit.items() if role == "label"), None),
-            weight_candidates=[name for name, role in explicit.items() if role == "weight"],
+            label=next(filter(explicit.get, labels), find_label_column(labels)),
+            weight_candidates=[name for name in weights if explicit[name]]
+            or _infer_weight_candidates(weights, columns),
         )
 
     @classmethod
