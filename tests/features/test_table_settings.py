@@ -88,7 +88,8 @@ def test_one_weight_column_is_applied(table):
 def test_several_weight_columns_need_a_choice(table):
     table = table.assign(genWeight=table.c + 0.5, puWeight=table.b**2)
     features = read_features(table)
-    assert "weight" not in features
+    assert list(features)[-3:] == ["entry", "genWeight", "puWeight"]
+    assert features.puWeight.tolist() == table.puWeight.tolist()
     assert "ambiguous among genWeight, puWeight" in features.attrs["excluded_features"]["puWeight"]
     chosen = read_features(table, column_roles={"puWeight": "weight"})
     assert chosen.weight.tolist() == table.puWeight.tolist()

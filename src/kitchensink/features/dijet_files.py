@@ -145,6 +145,7 @@ class DijetFile(InputFile):
         """Yield the selected entries in [`start`, `stop`) of a table of features, in chunks.
 
         The rows that `row_filter` keeps are added to `cut_flow`; all count as passing the trigger.
+        If the weight is ambiguous, its candidates are among the identifiers.
         """
         from kitchensink.features.dijet_tables import standardize_table
         from kitchensink.io.numeric import to_finite_numbers
@@ -173,10 +174,11 @@ class DijetFile(InputFile):
             selected = frame if len(rows) == len(frame) else frame.iloc[rows]
             table = standardize_table(selected, layout["inputs"], layout["mass"], self.path)
             mass = table.pop("mjj").to_numpy()
+            ambiguous_weights = [] if layout["weight"] else layout["weight_candidates"]
             yield EventTable(
                 mass,
                 ArrayFeatures(table.columns.tolist(), table.to_numpy()),
-                {"entry": entry[rows]},
+                {"entry": entry[rows]} | {n: selected[n].to_numpy() for n in ambiguous_weights},
                 take_optional(weights, rows),
                 take_optional(labels, rows),
             )

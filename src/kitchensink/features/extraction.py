@@ -53,7 +53,8 @@ def _to_frame(events: EventTable) -> pd.DataFrame:
     assert isinstance(events.features, ArrayFeatures)
     frame = pd.DataFrame(events.features.values, columns=events.features.names, copy=False)
     frame.insert(0, "mjj", events.mass)
-    frame["entry"] = events.identifiers["entry"]
+    for name, values in events.identifiers.items():
+        frame[name] = values
     if events.weights is not None:
         frame[get_weight_name(events.features.names)] = events.weights
     return frame if events.labels is None else frame.assign(label=events.labels.astype(int))
@@ -206,9 +207,8 @@ def dijet_features(path: PathLike, **settings: Unpack[DijetSettings]) -> pd.Data
         names = ["mjj", *list_stored_names(settings.get("degree", MAX_DEGREE)), "entry"]
         return pd.DataFrame(columns=names, dtype=float)
     table = pd.concat(chunks, ignore_index=True)
-    # The weights follow `entry`. A chunk without them has unit weights.
+    # The weights follow `entry`.
     for name in table.columns[table.columns.get_loc("entry") + 1 :].difference(["label"]):
-        table[name] = table[name].fillna(1)
         if table[name].nunique() <= 1:
             del table[name]
     return table
