@@ -15,7 +15,7 @@ if SEARCH and SEARCH.data["search"]:
             runtime=request_runtime(10),
         params:
             hypotheses=list(SEARCH.hypotheses.values()),
-            features=SEARCH.feature_set["columns"],
+            features=lambda w: SEARCH.feature_set["columns"],
             mixture=SEARCH.get_mixture("search"),
             earlier_searches=GATES.list_seen_searches(),
             seen=UntrackedParam(paths=GATES.list_seen_paths()),

@@ -46,7 +46,7 @@ rule compute_features:
         mass_range=lambda w: RUN.mass_ranges.get_range(w.sample),
         efp=(RUN.config.features.efp_degree, RUN.config.features.efp_beta),
         settings=lambda w: asdict(get_sample_config(RUN.config, w.sample).table_settings),
-        extra=RUN.config.features.extra,
+        extra=lambda w: RUN.config.features.extra,
         normalization=lambda w: RUN.dijet.normalizations[w.sample],
         cache=SHARED_CACHE,
         plugins=CODE.hash_feature_plugins(),
