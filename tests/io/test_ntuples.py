@@ -16,6 +16,7 @@ from kitchensink.io import read_table
 from kitchensink.io.readers import open_reader
 from kitchensink.io.readers.root import RootReader
 from tests.helpers.events import ROOT
+from tests.helpers.shards import plan_run
 
 FILES = ROOT / "tests/data/root"
 JETS = {
@@ -180,3 +181,21 @@ def test_nanoaod_as_parquet_equals_pyarrow(reference_directory):
     assert table.shape == (40, 1120)
     expected = [max(pt) for pt in stored["Muon_pt"].to_pylist() if len(pt) >= 2]
     assert read_table(path, "Muon").Muon1_pt.tolist() == expected
+
+
+def test_editing_a_friend_file_changes_the_jobs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(FILES / "external_friends.root", tmp_path)
+
+    def plan_shard(scores):
+        with uproot.recreate("scores.root") as file:
+            file.mktree("scores", {"score": np.array(scores)})
+        sample = {"files": "external_friends.root", "key": "with_scores"}
+        (shard,) = plan_run({"a": sample}).dijet.shards.by_sample["a"].values()
+        return shard
+
+    constant, varying = plan_shard([1.0] * 4), plan_shard([1.0, 3, 2, 4])
+    assert constant.job_param["stamps"] != varying.job_param["stamps"]
+    constants = [shard.source.metadata["layout"]["constants"] for shard in (constant, varying)]
+    assert constants == [["score"], []]
+    assert varying.input_paths == ["external_friends.root", "scores.root"]

@@ -27,6 +27,7 @@ from kitchensink.features.table_settings import TableSettings
 class DijetShardSpec(ShardSpec):
     role: str  # "background", "signal" or "unlabelled"
     labels: str | None  # the path of a master key
+    friends: NotRequired[list[str]]  # the other files that hold friend trees
     is_table: NotRequired[bool]
     settings: NotRequired[dict[str, Any]]  # the fields of a TableSettings
     normalization: NotRequired[Normalization]
@@ -158,7 +159,8 @@ def write_dijet_shard(
         return False
 
     def locate_entry() -> Path:
-        checksums = [cache.compute_checksum(file) for file in (path, shard["labels"]) if file]
+        files = path, *shard.get("friends", []), shard["labels"]
+        checksums = [cache.compute_checksum(file) for file in files if file]
         events: list[object] = [shard["key"], shard["index"], shard["count"], shard["role"]]
         events += [shard.get("inspected", {}).get(key) for key in ("branches", "has_unit_weights")]
         return cache.get_path("jets", checksums, Path(path).suffix, events, jets, code_hash)

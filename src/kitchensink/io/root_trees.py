@@ -21,7 +21,8 @@ from kitchensink.errors import InputError
 from kitchensink.io.read_errors import translate_read_errors
 
 type Arrays = dict[str, ak.Array | np.ndarray]
-_TREE_CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
+_TTREE_CLASSES = ("TTree", "TNtuple", "TNtupleD")
+_TREE_CLASSES = (*_TTREE_CLASSES, "ROOT::RNTuple")
 _METADATA_TREES = (
     *("Runs", "LuminosityBlocks", "MetaData", "ParameterSets"),  # CMS
     "GetIntegratedLuminosity/LumiTuple",  # LHCb
@@ -275,11 +276,23 @@ def _list_friends(tree: object) -> list[_Friend]:
     ]
 
 
-def _find_friend_file(path: PathLike, friend: _Friend) -> Path:
-    """Resolve the stored name from the directory of `path`, or else take the file beside it."""
+def _list_friend_locations(path: PathLike, friend: _Friend) -> list[Path]:
+    """List the stored name, resolved from the directory of `path`, and then the file beside it."""
     directory, stored = Path(path).parent, Path(friend.file_name)
-    is_moved = not (directory / stored).is_file() and stored.name != Path(path).name
-    return directory / (stored.name if is_moved else stored)
+    return [directory / stored, *[directory / stored.name] * (stored.name != Path(path).name)]
+
+
+def _find_friend_file(path: PathLike, friend: _Friend) -> Path:
+    locations = _list_friend_locations(path, friend)
+    return next(filter(Path.is_file, locations), locations[-1])
+
+
+def list_friend_locations(path: PathLike) -> list[str]:
+    """List the paths at which the friends of any tree of the ROOT file `path` are looked up."""
+    with open_root_file(path) as file:
+        trees = file.values(filter_classname=_TTREE_CLASSES)
+        friends = [friend for tree in trees for friend in _list_friends(tree) if friend.file_name]
+    return sorted({str(p) for friend in friends for p in _list_friend_locations(path, friend)})
 
 
 def _open_friend(

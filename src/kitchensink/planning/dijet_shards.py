@@ -59,6 +59,7 @@ def iter_dijet_shards(
             "key": source.key,
             "role": config.samples[name].role.removeprefix("extra_"),
             "labels": labels_path,
+            "friends": source.friend_paths,
             "stamps": [source.stamp, labels_stamp],
             "is_table": columns.is_table,
         }

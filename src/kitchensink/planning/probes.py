@@ -1,6 +1,7 @@
 """Inspections of input files, cached so that each start of Snakemake need not open them again."""
 
 import json
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -9,7 +10,9 @@ from typing import Any
 from kitchensink._utils.plugin_files import exclude_input_file
 from kitchensink._utils.source_hash import hash_source
 from kitchensink.features.table_settings import TableSettings
+from kitchensink.io.compression import HEAD_BYTES
 from kitchensink.io.event_text import inspect_events
+from kitchensink.io.readers.root import RootReader
 from kitchensink.io.stored import load_record, save_record
 from kitchensink.runtime.checksums import STARTUP_CACHE, get_checksum
 
@@ -47,6 +50,25 @@ def _call_cached(inspect: Callable[[], FileMetadata], path: str, *key: object) -
     return metadata
 
 
+def _inspect_friends(path: str) -> FileMetadata:
+    with Path(path).open("rb") as file:
+        if not RootReader.matches_file(Path(path), file.read(HEAD_BYTES)):
+            return {"locations": []}
+    from kitchensink.io.root_trees import list_friend_locations
+
+    return {"locations": list_friend_locations(path)}
+
+
+def _probe_friends(path: str) -> dict[str, str]:
+    """Return the SHA-256 of each other file that holds a friend tree of the file at `path`."""
+    locations = _call_cached(lambda: _inspect_friends(path), path, "friends")["locations"]
+    checksums = {}
+    for location in filter(os.path.isfile, locations):
+        exclude_input_file(location)
+        checksums[location] = get_checksum(location)
+    return checksums
+
+
 def probe_events(
     channel: str,
     path: str,
@@ -54,9 +76,13 @@ def probe_events(
     settings: TableSettings,
     reader_hashes: Sequence[str],
 ) -> FileMetadata:
-    """The fields of a DijetFile or DileptonFile, and the file's SHA-256 as `content`."""
+    """The fields of a DijetFile or DileptonFile, and the checksums `content` and `friends`."""
+    friends = _probe_friends(path)
     cache_key = channel, key, json.dumps(asdict(settings)), reader_hashes  # keeps the column order
-    return _call_cached(lambda: _inspect_events(channel, path, key, settings), path, cache_key)
+    metadata = _call_cached(
+        lambda: _inspect_events(channel, path, key, settings), path, cache_key, friends
+    )
+    return {**metadata, "friends": friends}
 
 
 def probe_lhe(path: str) -> FileMetadata:

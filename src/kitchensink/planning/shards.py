@@ -17,7 +17,9 @@ class Shard:
 
     @property
     def input_paths(self) -> list[str]:
-        return [path for path in (self.source.path, self.labels_path) if path]
+        return [
+            path for path in (self.source.path, *self.source.friend_paths, self.labels_path) if path
+        ]
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class SampleShards:
     def describe_input_files(self, sample: str, shard_name: str | None = None) -> dict[str, object]:
         """The files whose checksums a job records. A file's first shard records that file's."""
         if shard_name is None:
-            files = list(self.get_stamps(sample))
+            files = [p for s in self.list_sources([sample]) for p in (s.path, *s.friend_paths)]
         else:
             shard = self.get_shard(sample, shard_name)
             files = shard.input_paths if shard.index == 0 else []

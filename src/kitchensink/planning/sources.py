@@ -18,7 +18,7 @@ from kitchensink.planning.probes import FileMetadata, get_file_stamp, probe_even
 from kitchensink.planning.public import PublicFiles
 from kitchensink.simulation.plan import MAX_SHARDS, Simulation
 
-type FileStamp = list[int | str] | None  # size, mtime and content hash; None for a generated file
+type FileStamp = list[int | str] | None  # the size and the checksums; None for a generated file
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,12 @@ class Source:
     @property
     def inspected(self) -> FileMetadata:
         """The fields of the probed DijetFile or DileptonFile."""
-        return {key: value for key, value in self.metadata.items() if key != "content"}
+        return {k: value for k, value in self.metadata.items() if k not in ("content", "friends")}
+
+    @property
+    def friend_paths(self) -> list[str]:
+        """The other files that hold its friend trees."""
+        return list(self.metadata.get("friends", {}))
 
     @property
     def generator(self) -> GeneratorRecord:
@@ -108,7 +113,7 @@ class SourceLocator:
 
     def _probe_source(self, channel: str, path: str, key: str | None) -> Source:
         metadata = probe_events(channel, path, key, self.table_settings, self.reader_hashes)
-        stamp: FileStamp = [*get_file_stamp(path), metadata["content"]]
+        stamp: FileStamp = [*get_file_stamp(path), *metadata["friends"].values()]
         return Source(path, key, metadata["n_events"], metadata, stamp)
 
     def list_sources(
