@@ -1,0 +1,148 @@
+"""From masses to the model of their spectrum around one hypothesis."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kitchensink.stats.poisson import FloatArray
+from kitchensink.stats.spectra.description import (
+    OWN_OFFSET,
+    create_fitter,
+    describe_spectrum,
+    has_smooth_sidebands,
+)
+from kitchensink.stats.spectra.families import LOG_POLYNOMIAL, Family, place_nodes
+from kitchensink.stats.spectra.fitting import Orders
+from kitchensink.stats.spectra.histogram import Interval, Spectrum, align_edges
+from kitchensink.stats.spectra.model import SpectrumModel
+from kitchensink.stats.spectra.shapes import integrate_template
+from kitchensink.stats.spectra.smooth_range import MIN_MARGIN, find_smooth_range
+
+BIN_WIDTH = 0.5  # in resolutions
+_HALF_WIDTHS = (12, 20, 32, 50)  # of the histogram; the first with enough events is used
+_MIN_SIDEBAND_EVENTS, _SIDEBAND_OFFSET = 30, 3.0
+_MIN_EVENTS = 10  # of a fitted range
+_MIN_FREE_BINS = 3  # more than the background has coefficients
+_MIN_MASS_FRACTION = 0.4  # of the tested mass; log mass changes too fast below it
+_LENGTH_PER_ORDER = 4.5  # in resolutions. A higher order could take the shape of a peak.
+_MAX_ORDER = 7
+_MIN_CUT_DEVIANCE = 9.0  # of the empty bins above the last event, if a cut ends the data
+_END_BIN_COUNT, _END_FAMILY = 20, Family(LOG_POLYNOMIAL, 3)  # of the fit that predicts those bins
+
+
+@dataclass(frozen=True)
+class Background:
+    """What the user declares about the background."""
+
+    fit_range: Interval = (0, np.inf)
+    masked_ranges: Sequence[Interval] = ()
+    density: Callable[[FloatArray], FloatArray] | None = None  # up to a smooth factor
+
+    @property
+    def excluded_ranges(self) -> list[Interval]:
+        return [(-np.inf, self.fit_range[0]), *self.masked_ranges, (self.fit_range[1], np.inf)]
+
+
+def bin_masses(
+    sorted_mass: FloatArray,
+    center: float,
+    resolution: float,
+    mass_range: Interval,
+    boundaries: Sequence[float] = (),
+) -> Spectrum:
+    """Histogram `mass_range` in bins of about BIN_WIDTH, with an edge at each of `boundaries`."""
+    low, high = mass_range
+    bounds = np.unique([low, *(value for value in boundaries if low < value < high), high])
+    bin_counts = np.rint(np.diff(bounds) / (BIN_WIDTH * resolution)).clip(min=1)
+    edges = np.interp(np.arange(bin_counts.sum() + 1), np.append(0, bin_counts.cumsum()), bounds)
+    return Spectrum.from_edges(center, resolution, align_edges(edges, sorted_mass), sorted_mass)
+
+
+def build_spectrum(
+    sorted_mass: FloatArray, center: float, resolution: float, background: Background
+) -> Spectrum | None:
+    """Histogram the masses around `center`, with the empty bins above the last one."""
+    mass = sorted_mass[slice(*sorted_mass.searchsorted(background.fit_range))]
+    if len(mass) == 0:
+        return None
+    for half_width in _HALF_WIDTHS:
+        low = max(center - half_width * resolution, _MIN_MASS_FRACTION * center, mass[0])
+        high = min(center + half_width * resolution, background.fit_range[1])
+        gap = center + _SIDEBAND_OFFSET * resolution * np.array([-1, 1])
+        if np.diff(mass.searchsorted([low, *gap, high]))[::2].clip(min=0).sum() >= (
+            _MIN_SIDEBAND_EVENTS
+        ):
+            break
+    if not low < center < high:
+        return None
+    margins = center + MIN_MARGIN * resolution * np.array([-1, 1])
+    boundaries = [mass[-1], *margins[margins > low + resolution / 4], *np.ravel(background.masked_ranges)]
+    spectrum = bin_masses(mass, center, resolution, (low, high), boundaries)
+    if background.density:
+        density = background.density(place_nodes(spectrum.low, spectrum.high)).mean(axis=0)
+        spectrum = replace(spectrum, exposure=spectrum.exposure * density)
+    return spectrum.take(spectrum.exposure > 0).remove_intervals(background.masked_ranges)
+
+
+def has_margins(spectrum: Spectrum) -> bool:
+    """Test whether the bins extend far enough to both sides of the hypothesis."""
+    margin = MIN_MARGIN - BIN_WIDTH / 2
+    return len(spectrum) > 0 and bool(
+        spectrum.offsets[0, 0] <= -margin and spectrum.offsets[1, -1] >= margin
+    )
+
+
+def _remove_bins_beyond_cut(spectrum: Spectrum, last_mass: float) -> Spectrum:
+    """Drop the empty bins above `last_mass` if the bins before them predict events there.
+
+    The hypothesis's own bins are not read, so its signal cannot pass for the end of the data.
+    """
+    centers, is_closed = spectrum.offsets.mean(axis=0), spectrum.low <= last_mass
+    is_used = (abs(centers) > MIN_MARGIN) | ~is_closed
+    lower_bins = np.flatnonzero(is_used & is_closed)[-_END_BIN_COUNT:]
+    if is_closed.all() or len(lower_bins) <= _END_FAMILY.order:
+        return spectrum
+    closed, extended = (
+        create_fitter(spectrum.take(bins)).fit(_END_FAMILY).deviance
+        for bins in (lower_bins, np.append(lower_bins, np.flatnonzero(~is_closed)))
+    )
+    return spectrum.take(is_closed) if extended - closed > _MIN_CUT_DEVIANCE else spectrum
+
+
+@dataclass(frozen=True)
+class ModelBuilder:
+    """Builds models of any spectrum around a hypothesis.
+
+    With a `signal`, which gives its fraction in a spectrum's bins, that is the only shape at the
+    hypothesis. Otherwise a peak of any shape may be there.
+    """
+
+    lowest_order: int = 2
+    highest_order: int = _MAX_ORDER
+    signal: Callable[[Spectrum], FloatArray] | None = None
+
+    def _build_template(self, spectrum: Spectrum) -> FloatArray:
+        return self.signal(spectrum) if self.signal else integrate_template(*spectrum.offsets)
+
+    def _get_orders(self, spectrum: Spectrum) -> Orders | None:
+        """Return None for too few events or bins."""
+        highest = int(2.5 + spectrum.length / _LENGTH_PER_ORDER)
+        highest = min(highest, self.highest_order, len(spectrum) - _MIN_FREE_BINS - 1)
+        is_enough = spectrum.counts.sum() >= _MIN_EVENTS and highest >= self.lowest_order
+        return Orders(self.lowest_order, highest) if is_enough else None
+
+    def build_whole(self, spectrum: Spectrum) -> SpectrumModel | None:
+        """Model all bins, whatever the goodness of the fit."""
+        if not (orders := self._get_orders(spectrum)):
+            return None
+        template, min_offset = self._build_template(spectrum), OWN_OFFSET if self.signal else 0
+        return SpectrumModel(describe_spectrum(spectrum, template, orders, min_offset), template)
+
+    def build_smooth(self, spectrum: Spectrum, last_mass: float = np.inf) -> SpectrumModel | None:
+        """Model the smooth part. `last_mass` is that of the last event, if a cut may be there."""
+        return find_smooth_range(
+            _remove_bins_beyond_cut(spectrum, last_mass),
+            lambda bins: self.build_whole(bins) if has_margins(bins) else None,
+            lambda bins: bool(o := self._get_orders(bins)) and has_smooth_sidebands(bins, o),
+        )

@@ -1,0 +1,123 @@
+"""The best fit of a spectrum with an edge: a step, a turn-on, a turn-off, a kink or an endpoint."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_ndtr, ndtr
+
+from kitchensink.stats.poisson import FloatArray
+from kitchensink.stats.spectra.families import LOG_POLYNOMIAL, Family, build_design, place_nodes
+from kitchensink.stats.spectra.fitting import ORDER_PENALTY, PEAK_PENALTY, Fit, Fitter, Orders, Peak, compute_cost
+
+_WIDTHS = np.array([0.05, 0.6, 1.3, 2.5])  # in resolutions
+_MAX_SLOPE_CHANGE = 0.5  # of the log density at an endpoint, per resolution
+_SHAPES = ("step", "turn-on", "turn-off", "kink", "endpoint")
+
+
+class Edge(NamedTuple):
+    shape: str
+    position: float
+    width: float
+
+
+def _compute_terms(shape: str, z: FloatArray) -> FloatArray:
+    """Return the terms of the log density on a new last axis, for `z` in widths from the edge."""
+    if shape.startswith("turn"):
+        return log_ndtr(z if shape == "turn-on" else -z)[..., None]
+    step = ndtr(z)
+    ramp = z * step + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+    return np.stack({"step": [step], "kink": [ramp], "endpoint": [step, ramp]}[shape], axis=-1)
+
+
+def _is_edge(edge: Edge, coefficient: float) -> bool:
+    """Test the last term's coefficient. A step up with a steep fall, for one, is a peak."""
+    if edge.shape == "endpoint":
+        return abs(coefficient) < _MAX_SLOPE_CHANGE * edge.width
+    return coefficient > 0 or not edge.shape.startswith("turn")
+
+
+def _scan_edges(
+    fitter: Fitter, fit: Fit, peaks: Sequence[Peak], linear_terms: FloatArray, min_offset: float
+) -> list[tuple[float, Edge]]:
+    """Estimate each shape's least deviance by weighted least squares on the log counts."""
+    spectrum = fitter.spectrum
+    centers, family = spectrum.offsets.mean(axis=0), Family(LOG_POLYNOMIAL, fit.family.order)
+    rates = fit.mean - sum(p.amplitude * p.integrate_core(spectrum.offsets) for p in peaks)
+    rates = np.maximum(rates, 1e-3 * fit.mean)
+    root = rates * np.sqrt(fitter.weights / fit.mean)
+    target = root * (np.log(rates / spectrum.exposure) + (spectrum.counts - fit.mean) / rates)
+    design = build_design(family, spectrum.bin_centers, spectrum.mass_range)
+    basis = np.linalg.qr(np.column_stack([design, linear_terms.T / rates[:, None]]) * root[:, None])
+    target -= basis.Q @ (basis.Q.T @ target)
+
+    positions = np.arange(np.ceil(2 * centers[0]), 2 * centers[-1]) / 2
+    grid = np.meshgrid(positions[abs(positions) >= min_offset], _WIDTHS)
+    positions, widths = (values.ravel() for values in grid)
+    results = []
+    for shape in _SHAPES:
+        terms = _compute_terms(shape, (centers - positions[:, None]) / widths[:, None])
+        gains, previous = np.zeros(len(positions)), np.zeros(terms.shape[:2])
+        for term in np.moveaxis(terms, -1, 0) * root:
+            scale = np.linalg.norm(term, axis=1, keepdims=True)
+            term -= term @ basis.Q @ basis.Q.T + np.vecdot(term, previous)[:, None] * previous
+            previous = term / (np.linalg.norm(term, axis=1, keepdims=True) + 1e-9 * scale + 1e-99)
+            gains += (previous @ target) ** 2
+        if len(gains):
+            index, penalty = gains.argmax(), ORDER_PENALTY * terms.shape[-1]
+            edge = Edge(shape, positions[index], widths[index])
+            results.append((target @ target - gains[index] + penalty, edge))
+    return sorted(results)
+
+
+def fit_best_edge(
+    fitter: Fitter,
+    fit: Fit,
+    orders: Orders,
+    peaks: Sequence[Peak],
+    template: FloatArray | None = None,
+    min_offset: float = 0.0,
+    max_cost: float = np.inf,
+) -> tuple[float, float]:
+    """Return the cost and the position of the best edge, with only `peaks` of those of `fit`.
+
+    With a `max_cost`, the search ends once it is clear on which side of that the cost is.
+    """
+    spectrum, peaks = fitter.spectrum, [peak.fix_shape() for peak in peaks]
+    nodes = (place_nodes(spectrum.low, spectrum.high) - spectrum.center) / spectrum.resolution
+    shapes = [peak.integrate_core(spectrum.offsets) for peak in peaks]
+    linear_terms = np.reshape([*shapes, *([] if template is None else [template])], (-1, len(nodes.T)))
+
+    def fit_edge(edge: Edge, order: int) -> float:
+        terms = _compute_terms(edge.shape, (nodes - edge.position) / edge.width)
+        family = Family(LOG_POLYNOMIAL, order)
+        result = fitter.fit(family, peaks, template, extra_terms=terms)
+        return compute_cost(result) if _is_edge(edge, result.coefficients[-1]) else np.inf
+
+    def refine_edge(cost: float, edge: Edge, order: int) -> tuple[float, float]:
+        for step in (0.3, 0.15, 0.07, 0.03, 0.015):
+            previous = cost
+            for shift, log_factor in ((step, 0), (-step, 0), (0, step), (0, -step)):
+                if cost < max_cost < np.inf:
+                    return cost, edge.position
+                width = min(edge.width * np.exp(log_factor), _WIDTHS[-1])
+                trial = edge._replace(position=edge.position + shift, width=width)
+                cost, edge = min((cost, edge), (fit_edge(trial, order), trial))
+            if step < 0.1 and previous - cost < 0.1:
+                break
+        costs = (fit_edge(edge, order) for order in range(orders.lowest, orders.highest + 1))
+        return min(costs), edge.position
+
+    best = np.inf, np.nan
+    for order in dict.fromkeys([fit.family.order, orders.highest]):
+        start = fit._replace(family=Family(LOG_POLYNOMIAL, order))
+        if best[0] < max_cost < np.inf or not (
+            candidates := _scan_edges(fitter, start, peaks, linear_terms, min_offset)
+        ):
+            break
+        # Refining can remove much of a large deviance, and a lower order may be as good.
+        estimate = min(candidates[0][0], (candidates[0][0] + 3 * len(spectrum)) / 4)
+        if estimate + ORDER_PENALTY * (order - 2) + PEAK_PENALTY * len(peaks) < max_cost:
+            cost, edge = min((fit_edge(edge, order), edge) for _, edge in candidates)
+            best = min(best, refine_edge(cost, edge, order))
+    return best
