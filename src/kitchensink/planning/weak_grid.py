@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from kitchensink._schema.fields import ADAPTIVE
 from kitchensink.errors import ConfigError
-from kitchensink.planning.config.fields import ADAPTIVE
 from kitchensink.planning.config.messages import check_names
 from kitchensink.planning.config.samples import DijetSampleSection
 from kitchensink.planning.config.weak import GridSection, WeakSection

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from kitchensink._schema.fields import ADAPTIVE
 from kitchensink.errors import ConfigError, TooFewEventsError
 from kitchensink.planning.column_catalog import SharedColumns
-from kitchensink.planning.config.fields import ADAPTIVE
 from kitchensink.planning.config.messages import check_names
 from kitchensink.planning.config.root import Config
 from kitchensink.planning.config.weak import WeakSection

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, PlainValidator, WithJsonSchema
 
+from kitchensink._schema import coercion
+from kitchensink._schema.fields import Text, limit_list, limit_mapping
 from kitchensink.errors import ConfigError
 from kitchensink.events.expressions import parse_expression
-from kitchensink.planning.config import coercion
-from kitchensink.planning.config.fields import Text, limit_list, limit_mapping
 
 _MAX_EXPRESSIONS = 1000
 _MAX_CROSS_SECTION_PB = 1e15

@@ -1,7 +1,7 @@
 """The `comparison` section."""
 
+from kitchensink._schema.fields import NameList, Section, define_key
 from kitchensink.planning.config.detectors import Detectors, ModelCount
-from kitchensink.planning.config.fields import NameList, Section, define_key
 
 
 class ComparisonSection(Section):

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from kitchensink.planning.config.coercion import coerce_untyped
-from kitchensink.planning.config.fields import (
+from kitchensink._schema.coercion import coerce_untyped
+from kitchensink._schema.fields import (
     EMPTY_IS_ENABLED,
     Boolean,
     Name,

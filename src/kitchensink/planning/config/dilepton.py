@@ -2,10 +2,7 @@
 
 from typing import Annotated, Literal
 
-from kitchensink._utils.parameters import MAX_PERMUTATIONS
-from kitchensink.planning.config.columns import ColumnRole, Definitions, Selection, Unit
-from kitchensink.planning.config.detectors import Detectors, ModelCount
-from kitchensink.planning.config.fields import (
+from kitchensink._schema.fields import (
     Boolean,
     Energy,
     Name,
@@ -21,6 +18,9 @@ from kitchensink.planning.config.fields import (
     limit_mapping,
     limit_number,
 )
+from kitchensink._utils.parameters import MAX_PERMUTATIONS
+from kitchensink.planning.config.columns import ColumnRole, Definitions, Selection, Unit
+from kitchensink.planning.config.detectors import Detectors, ModelCount
 from kitchensink.planning.config.samples import SampleSection
 
 _SAME_KEY = "Like the top-level key, which is its default in a config without `samples`."

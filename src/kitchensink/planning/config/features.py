@@ -2,9 +2,7 @@
 
 from typing import Annotated
 
-from kitchensink._utils.parameters import MAX_EFP_BETA, MAX_RADIUS
-from kitchensink.features.efp.plan import MAX_DEGREE
-from kitchensink.planning.config.fields import (
+from kitchensink._schema.fields import (
     Count,
     Energy,
     MemberCount,
@@ -19,6 +17,8 @@ from kitchensink.planning.config.fields import (
     limit_list,
     limit_number,
 )
+from kitchensink._utils.parameters import MAX_EFP_BETA, MAX_RADIUS
+from kitchensink.features.efp.plan import MAX_DEGREE
 
 
 class JetsSection(Section):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import yaml
 from yaml.composer import Composer
 from yaml.constructor import SafeConstructor
 
+from kitchensink._schema.coercion import TypedScalar
 from kitchensink.errors import ConfigError
 
 MAX_FILE_BYTES = 10_000_000
@@ -18,17 +18,6 @@ MAX_DEPTH = 30
 _STRING_TAG, _NULL_TAG = "tag:yaml.org,2002:str", "tag:yaml.org,2002:null"
 # After a dash or a colon, such a space makes a list item or a key part of a string.
 _MISPLACED_SPACE = re.compile(r"(-|[\w.]+:)?[^\S\x00-\x7f]")
-
-
-@dataclass(frozen=True)
-class TypedScalar:
-    """A value that YAML converted, such as 1.1, and its source text, such as "1.10"."""
-
-    value: object
-    text: str
-
-    def __repr__(self) -> str:
-        return self.text
 
 
 def read_yaml(path: Path) -> Any:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from kitchensink._schema import coercion
+from kitchensink._schema.fields import MAX_ENERGY
 from kitchensink.errors import ConfigError
-from kitchensink.planning.config import coercion
-from kitchensink.planning.config.fields import MAX_ENERGY
 
 MAX_GRID_MASSES = 1000
 _SOURCE_KEYS = ("files", "public", "key", "simulate")

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from kitchensink.planning.config.fields import (
+from kitchensink._schema.fields import (
     EMPTY_IS_ENABLED,
     Name,
     NameList,

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 
 from pydantic import ValidationError
 
+from kitchensink._schema.fields import Section
 from kitchensink.errors import ConfigError
-from kitchensink.planning.config.fields import Section
 from kitchensink.planning.config.files import attach_source_text
 from kitchensink.planning.config.grids import expand_grids
 from kitchensink.planning.config.messages import describe_error

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from kitchensink._schema.fields import PATTERN_REMEDIES
 from kitchensink.errors import ConfigError
-from kitchensink.planning.config.fields import PATTERN_REMEDIES
 from kitchensink.planning.config.schema import find_description
 
 # By pydantic's error type. The placeholders are the value and the keys of the error's context.

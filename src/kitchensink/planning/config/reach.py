@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from kitchensink.planning.config.fields import (
+from kitchensink._schema.fields import (
     NameList,
     Section,
     define_key,

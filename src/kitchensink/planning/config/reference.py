@@ -12,7 +12,7 @@ from pathlib import Path
 import yaml
 from pydantic.json_schema import JsonSchemaValue
 
-from kitchensink.planning.config.fields import MAX_LIST_LENGTH
+from kitchensink._schema.fields import MAX_LIST_LENGTH
 from kitchensink.planning.config.schema import build_schema
 
 _TABLE_BLOCK = re.compile(r"(<!-- keys: ([\w ]+) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -2,12 +2,7 @@
 
 from typing import Annotated
 
-from kitchensink.features.table_settings import TableSettings
-from kitchensink.planning.config.columns import ColumnRole, Definitions, Selection, Unit
-from kitchensink.planning.config.comparison import ComparisonSection
-from kitchensink.planning.config.dilepton import DileptonSection
-from kitchensink.planning.config.features import FeatureSetSection, FeaturesSection, JetsSection
-from kitchensink.planning.config.fields import (
+from kitchensink._schema.fields import (
     EMPTY_IS_ENABLED,
     Name,
     PossiblyEmptyNameList,
@@ -18,6 +13,11 @@ from kitchensink.planning.config.fields import (
     limit_integer,
     limit_mapping,
 )
+from kitchensink.features.table_settings import TableSettings
+from kitchensink.planning.config.columns import ColumnRole, Definitions, Selection, Unit
+from kitchensink.planning.config.comparison import ComparisonSection
+from kitchensink.planning.config.dilepton import DileptonSection
+from kitchensink.planning.config.features import FeatureSetSection, FeaturesSection, JetsSection
 from kitchensink.planning.config.limits import LimitsSection
 from kitchensink.planning.config.reach import ReachSection
 from kitchensink.planning.config.samples import DijetSampleSection

@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import WithJsonSchema
 
-from kitchensink.planning.config.columns import CrossSection
-from kitchensink.planning.config.fields import (
+from kitchensink._schema.fields import (
     EMPTY_IS_ENABLED,
     MAX_ENERGY,
     AdaptiveOrInjections,
@@ -19,6 +18,7 @@ from kitchensink.planning.config.fields import (
     define_key,
     define_optional_key,
 )
+from kitchensink.planning.config.columns import CrossSection
 from kitchensink.planning.config.grids import MAX_GRID_MASSES
 from kitchensink.planning.config.simulate import DijetSimulateSection, SimulateSection
 

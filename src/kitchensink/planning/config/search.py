@@ -4,16 +4,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, WithJsonSchema
 
-from kitchensink._utils.parameters import (
-    MAX_CENTERS,
-    MAX_FOLDS,
-    MAX_NON_CLOSURE,
-    MAX_TOYS,
-    MAX_WORKING_POINTS,
-)
-from kitchensink.planning.config.coercion import coerce_scalar
-from kitchensink.planning.config.columns import Selection
-from kitchensink.planning.config.fields import (
+from kitchensink._schema.coercion import coerce_scalar
+from kitchensink._schema.fields import (
     EMPTY_IS_ENABLED,
     MAX_INJECTION,
     Boolean,
@@ -28,6 +20,14 @@ from kitchensink.planning.config.fields import (
     limit_list,
     limit_number,
 )
+from kitchensink._utils.parameters import (
+    MAX_CENTERS,
+    MAX_FOLDS,
+    MAX_NON_CLOSURE,
+    MAX_TOYS,
+    MAX_WORKING_POINTS,
+)
+from kitchensink.planning.config.columns import Selection
 from kitchensink.search.hypotheses import DEFAULT_WORKING_POINTS, MAX_RESOLUTION, MAX_WIDTH
 
 

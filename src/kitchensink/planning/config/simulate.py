@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from kitchensink.planning.config.fields import (
+from kitchensink._schema.fields import (
     Count,
     MassRange,
     Section,

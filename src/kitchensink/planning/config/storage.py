@@ -1,6 +1,6 @@
 """The `simulation`, `downloads` and `cache` sections: the directories that all runs share."""
 
-from kitchensink.planning.config.fields import Directory, Section, Text, TextList, define_key
+from kitchensink._schema.fields import Directory, Section, Text, TextList, define_key
 
 
 class SimulationSection(Section):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, ConfigDict, TypeAdapter, model_validator
 
-from kitchensink.planning.config.fields import (
+from kitchensink._schema.fields import (
     MAX_EVENTS,
     AdaptiveOrInjections,
     Boolean,

@@ -20,8 +20,8 @@ from pydantic import (
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 
+from kitchensink._schema import coercion
 from kitchensink._utils.parameters import MAX_MEMBERS
-from kitchensink.planning.config import coercion
 
 ADAPTIVE: Final = "adaptive"
 MAX_EVENTS = 10_000_000_000

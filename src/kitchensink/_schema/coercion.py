@@ -4,11 +4,21 @@ A value that cannot be converted is returned unchanged, for the field's validato
 """
 
 import re
-
-from kitchensink.planning.config.files import TypedScalar
+from dataclasses import dataclass
 
 _NUMBER = re.compile(r"[+-]?(\d+(_\d+)*\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _MAX_DIGITS = 100
+
+
+@dataclass(frozen=True)
+class TypedScalar:
+    """A value that YAML converted, such as 1.1, and its source text, such as "1.10"."""
+
+    value: object
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
 
 
 def coerce_scalar(value: object) -> object:
