@@ -34,14 +34,21 @@ def generate_masses(rng: np.random.Generator, region_count: int, strength: float
     return np.append(background + rng.random(len(background)), signal[signal > EDGES[0]])
 
 
+def fit_background(counts: np.ndarray, design: np.ndarray) -> np.ndarray:
+    """Fit a log-linear Poisson mean by iteratively reweighted least squares."""
+    mean = counts + 0.5
+    for _ in range(8):
+        root, target = np.sqrt(mean), np.log(mean) + counts / mean - 1
+        mean = np.exp(design @ np.linalg.lstsq(design * root[:, None], target * root)[0])
+    return mean
+
+
 def run_bump_hunter(mass: np.ndarray, toy_count: int) -> float:
     """Return the test statistic of `mass`, after that of `toy_count` pseudo-experiments."""
     from pyBumpHunter import BumpHunter1D
 
-    from kitchensink.stats.poisson import fit_poisson
-
     counts, centers = np.histogram(mass, EDGES)[0], (EDGES[1:] + EDGES[:-1]) / 2
-    background = fit_poisson(counts, build_dijet_design(centers), np.ones(len(counts))).mean
+    background = fit_background(counts, build_dijet_design(centers))
     is_scanned = (centers > 2800) & (centers < 4750)
     edges = np.append(EDGES[:-1][is_scanned], EDGES[1:][is_scanned][-1])
     hunter = BumpHunter1D(
@@ -57,7 +64,7 @@ def run_inclusive_scan(mass: np.ndarray) -> float:
     """Return the largest local significance."""
     from kitchensink.search import scan
 
-    table = scan(mass, None, mass_range=(3000, 4500)).table
+    table = scan(mass, None, mass_range=(3000, 4500), wide_peaks=False).table
     return float(table.inclusive_significance.fillna(0).max())
 
 
@@ -72,8 +79,6 @@ def run_kitchensink(stopwatch: Stopwatch, region_count: int) -> None:
 
 def run_peer(stopwatch: Stopwatch, region_count: int) -> None:
     import pyBumpHunter  # noqa: F401
-
-    import kitchensink.stats.poisson  # noqa: F401
 
     mass = generate_masses(np.random.default_rng(0), region_count, 4)
     with stopwatch.time_block():

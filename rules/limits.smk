@@ -6,15 +6,15 @@ if LIMITS:
         for test, directory in {"best": "workspaces", "inclusive": "inclusive_workspaces"}.items()
     }
 
-    rule calibrate_limit:
+    rule compute_limit:
         input:
             unpack(get_limit_inputs),
             simulation=get_features(SEARCH.data["closure"] if LIMITS.is_blind else []),
             samples=lambda w: get_features(LIMITS.list_samples(w.signal)),
         output:
-            f"{OUT}/limits/calibrations/{{signal}}.json",
+            f"{OUT}/limits/signals/{{signal}}.json",
         log:
-            f"{OUT}/logs/limits/calibration-{{signal}}.log",
+            f"{OUT}/logs/limits/signal-{{signal}}.log",
         conda:
             PYTHON_ENV
         resources:
@@ -32,15 +32,16 @@ if LIMITS:
             mixture=SEARCH.get_mixture(LIMITS.kind),
             signal=lambda w: LIMITS.describe_signal(w.signal),
             injections=LIMITS.settings.injections,
-            code=CODE.hash_script("calibrate_limit"),
+            is_blind=LIMITS.is_blind,
+            code=CODE.hash_script("compute_limit"),
         script:
-            "../scripts/calibrate_limit.py"
+            "../scripts/compute_limit.py"
 
-    rule fit_limits:
+    rule collect_limits:
         input:
-            unpack(get_limit_inputs),
+            data=SEARCH.list_inputs(LIMITS.kind)["data"],
             blinding=get_blinding_status(LIMITS),
-            calibrations=expand(rules.calibrate_limit.output, signal=list(LIMITS.signals)),
+            limits=expand(rules.compute_limit.output, signal=list(LIMITS.signals)),
         output:
             **{
                 name: get_reported_table(name, limits_study.CATEGORY)
@@ -49,27 +50,58 @@ if LIMITS:
             workspaces=WORKSPACES["best"],
             inclusive_workspaces=WORKSPACES["inclusive"],
         log:
-            f"{OUT}/logs/limits/fits.log",
+            f"{OUT}/logs/limits/tables.log",
         conda:
             PYTHON_ENV
         resources:
             mem_mb=request_memory(
                 lambda w: 800 + DIJET_SHARDS.count_events(SEARCH.data[LIMITS.kind]) / 4000
             ),
-            runtime=request_runtime(lambda w: len(LIMITS.signals) / 4),
+            runtime=request_runtime(),
         params:
             signals=[[name, *point] for name, point in LIMITS.signals.items()],
             mixture=SEARCH.get_mixture(LIMITS.kind),
             luminosity=LIMITS.settings.luminosity_fb,
             theory=LIMITS.settings.to_dict()["theory"],
             description=SEARCH.describe_events(LIMITS.kind) | {"is_blind": LIMITS.is_blind},
-            code=CODE.hash_script("fit_limits"),
+            code=CODE.hash_script("collect_limits"),
         script:
-            "../scripts/fit_limits.py"
+            "../scripts/collect_limits.py"
+
+    rule model_independent_limits:
+        input:
+            unpack(get_limit_inputs),
+            simulation=get_features(SEARCH.data["closure"] if LIMITS.is_blind else []),
+            blinding=get_blinding_status(LIMITS),
+        output:
+            get_reported_table(limits_study.MODEL_INDEPENDENT, limits_study.CATEGORY),
+        log:
+            f"{OUT}/logs/limits/model_independent.log",
+        conda:
+            PYTHON_ENV
+        resources:
+            mem_mb=request_memory(
+                lambda w: 800 + DIJET_SHARDS.count_events(SEARCH.data[LIMITS.kind]) / 4000
+            ),
+            runtime=request_runtime(len(SEARCH.hypotheses) * len(LIMITS.settings.widths) / 20),
+        params:
+            hypotheses=list(SEARCH.hypotheses.values()),
+            feature_set=SEARCH.feature_set,
+            settings=SEARCH.test_settings,
+            mixture=SEARCH.get_mixture(LIMITS.kind),
+            widths=LIMITS.settings.widths,
+            luminosity=LIMITS.settings.luminosity_fb,
+            luminosity_uncertainty=LIMITS.settings.uncertainties.luminosity,
+            is_blind=LIMITS.is_blind,
+            description=SEARCH.describe_events(LIMITS.kind) | {"is_blind": LIMITS.is_blind},
+            code=CODE.hash_script("model_independent_limits"),
+        script:
+            "../scripts/model_independent_limits.py"
 
     rule write_hepdata:
         input:
-            limits=get_table("limits"),
+            limits=[get_table("limits")] if LIMITS.signals else [],
+            model_independent=get_table(limits_study.MODEL_INDEPENDENT),
             workspaces=WORKSPACES["best"],
         output:
             LIMITS.targets["hepdata"],

@@ -20,11 +20,12 @@ if REACH:
         params:
             signal=lambda w: REACH.describe_signal(w.signal),
             reach=REACH.settings.model_dump(exclude={"signals"}),
-            hypotheses=list(SEARCH.hypotheses.values()),
+            hypotheses=[h for group in SEARCH.hypothesis_groups.values() for h in group],
+            is_blind=SEARCH.is_blind,
             feature_set=SEARCH.feature_set,
             settings=SEARCH.test_settings,
             mixture=SEARCH.get_mixture("closure"),
-            code=CODE.hash_script("measure_reach"),
+            code=CODE.hash_with_tests("measure_reach"),
         script:
             "../scripts/measure_reach.py"
 

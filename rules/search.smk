@@ -26,8 +26,7 @@ if SEARCH:
         input:
             unpack(get_search_inputs),
         output:
-            classifier=f"{OUT}/{{kind}}/windows/{{center}}.npz",
-            tagger=f"{OUT}/{{kind}}/taggers/{{center}}.npz",
+            f"{OUT}/{{kind}}/windows/{{center}}.npz",
         log:
             f"{OUT}/logs/{{kind}}/window-{{center}}.log",
         conda:
@@ -35,14 +34,14 @@ if SEARCH:
         resources:
             mem_mb=request_memory(lambda w: 600 + 3.5 * SEARCH.estimate_codes_mb(w.kind)),
             runtime=request_runtime(
-                lambda w: SEARCH.estimate_codes_mb(w.kind) * SEARCH.classifier["members"] / 200
+                lambda w: SEARCH.estimate_codes_mb(w.kind) * SEARCH.classifier["members"] / 100
             ),
         params:
-            hypothesis=lambda w: SEARCH.hypotheses[w.center],
+            hypotheses=lambda w: SEARCH.hypothesis_groups[w.center],
             feature_set=SEARCH.feature_set,
             settings=SEARCH.test_settings,
             mixture=get_search_mixture,
-            code=CODE.hash_script("score_window"),
+            code=CODE.hash_with_tests("score_window"),
         script:
             "../scripts/score_window.py"
 
@@ -50,7 +49,6 @@ if SEARCH:
         input:
             unpack(get_search_inputs),
             windows=WINDOW_RESULTS,
-            taggers=[f"{OUT}/{{kind}}/taggers/{center}.npz" for center in SEARCH.hypotheses],
             checked=rules.check_search.output,
             blinding=get_blinding_status,
         output:
@@ -69,10 +67,9 @@ if SEARCH:
             ),
             runtime=request_runtime(),
         params:
-            hypotheses=list(SEARCH.hypotheses.values()),
             feature_set=SEARCH.feature_set,
+            settings=SEARCH.test_settings,
             columns=SEARCH.columns,
-            taggers=SEARCH.settings.taggers,
             mixture=get_search_mixture,
             working_points=SEARCH.settings.working_points,
             description=lambda w: SEARCH.describe_events(w.kind),
@@ -94,7 +91,6 @@ if SEARCH:
             mem_mb=request_memory(1200),
             runtime=request_runtime(len(SEARCH.hypotheses)),
         params:
-            hypotheses=list(SEARCH.hypotheses.values()),
             working_points=SEARCH.settings.working_points,
             code=CODE.hash_script("score_signal"),
         script:

@@ -3,7 +3,7 @@
 from kitchensink.io.stored import save_record
 from kitchensink.runtime.job import run_job
 from kitchensink.search.hypotheses import Hypothesis
-from kitchensink.search.testing import check_events
+from kitchensink.search.trials import check_events
 from kitchensink.studies.search.events import load_search_events
 
 with run_job(globals()) as snakemake:

@@ -2,8 +2,8 @@
 
 from kitchensink.io.results import write_results
 from kitchensink.runtime.job import run_job
-from kitchensink.search.classifier_test import SearchSettings
 from kitchensink.search.hypotheses import Hypothesis
+from kitchensink.search.settings import SearchSettings
 from kitchensink.studies.search.reach import BackgroundSources, ReachSignal, build_reach_tables
 
 with run_job(globals()) as snakemake:
@@ -12,7 +12,13 @@ with run_job(globals()) as snakemake:
     table, experiments = build_reach_tables(
         ReachSignal(**params.signal),
         files.signal,
-        BackgroundSources(files.data, files.simulation, reach["background"], mixture["mass_range"]),
+        BackgroundSources(
+            files.data,
+            files.simulation,
+            reach["background"],
+            mixture["mass_range"],
+            params.is_blind,
+        ),
         [Hypothesis(*values) for values in params.hypotheses],
         SearchSettings.from_config(
             params.settings, params.feature_set, mixture["seed"], snakemake.threads

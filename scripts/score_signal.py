@@ -6,8 +6,7 @@ import pandas as pd
 from kitchensink.cache.events import load_sample
 from kitchensink.io.results import write_results
 from kitchensink.runtime.job import run_job
-from kitchensink.search.hypotheses import Hypothesis
-from kitchensink.search.testing import load_classifier_result
+from kitchensink.search.result_files import load_model, load_trials
 from kitchensink.studies.search.efficiencies import build_efficiency_table
 
 with run_job(globals()) as snakemake:
@@ -18,11 +17,11 @@ with run_job(globals()) as snakemake:
         build_efficiency_table(
             name,
             sample,
-            Hypothesis(*fields),
-            load_classifier_result(path),
+            load_trials(path),
+            load_model(path),
             params.working_points,
             snakemake.threads,
         )
-        for fields, path in zip(params.hypotheses, snakemake.input.windows, strict=True)
+        for path in snakemake.input.windows
     ]
     write_results(snakemake.output[0], pd.concat(tables))

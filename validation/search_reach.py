@@ -2,8 +2,8 @@
 
 Usage: python -m validation.search_reach METHOD... --qcd FILE... [--signals NAME...]
 
-First run `snakemake features --configfile config/search_signals.yaml`. Only the hypothesis that
-suits the signal best is tested, with the trials factor of the whole scan. Finished experiments are
+First run `snakemake features --configfile config/search_signals.yaml`. Only the narrow hypothesis
+that suits the signal best is tested, with the trials factor of the whole scan. Finished experiments are
 stored and not repeated.
 """
 
@@ -17,20 +17,20 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import StratifiedKFold
 
 from kitchensink._utils.seeds import create_rng, derive_seed
+from kitchensink.events.joined import concatenate_events
 from kitchensink.events.table import ArrayFeatures, EventTable
 from kitchensink.events.window import MassWindow
 from kitchensink.features.names import list_stored_names
 from kitchensink.features.sets import resolve_search_default
-from kitchensink.search.classifier_test import SearchSettings, run_classifier_test
-from kitchensink.search.hypotheses import Hypothesis, build_hypotheses
-from kitchensink.search.inclusive import run_inclusive_test
-from kitchensink.search.limits.calibration import find_signal_hypothesis
+from kitchensink.search.hypotheses import Hypothesis
+from kitchensink.search.hypothesis_tests import HYPOTHESIS_TESTS
+from kitchensink.search.limits.setting import find_signal_hypothesis
+from kitchensink.search.options import SearchOptions
 from kitchensink.search.ranking import RankingTest, compute_quantiles
-from kitchensink.search.reach_backgrounds import concatenate_events
-from kitchensink.search.summary import correct_for_trials
+from kitchensink.search.settings import SearchData, SearchSettings
 from kitchensink.search.taggers.centrality import rank_centrality
 from kitchensink.search.taggers.network import tag_events
-from kitchensink.search.taggers.testing import run_tagger_test
+from kitchensink.search.trials import correct_for_trials
 from kitchensink.stats.adaptive import find_crossings, list_injections
 from kitchensink.weak.classifier import Classifier
 from kitchensink.weak.recipes import Subspace, get_recipe
@@ -42,7 +42,9 @@ HELD_OUT_SIGNALS = [
     *("higgs_pair", "top_bottom", "four_b_light"),
     *("quark_three_gluons", "dark_shower_heavy_flavour"),
 ]
-HYPOTHESES = build_hypotheses(None, (3000, 4500), None, None, None)
+OPTIONS = SearchOptions(mass_range=[3000, 4500])
+HYPOTHESES = [group[0] for group in OPTIONS.build_hypotheses()]
+HYPOTHESIS_COUNT = sum(map(len, OPTIONS.build_hypotheses()))  # with the wide ones
 NAMES = list_stored_names()
 # The tests of each method, and the S / sqrt(B) of its first experiment.
 METHODS = {
@@ -69,9 +71,8 @@ def load_signal(name: str) -> EventTable:
 def build_settings(recipe: str, seed: int) -> SearchSettings:
     feature_set = resolve_search_default(NAMES)
     subspace = Subspace(feature_set["always"], feature_set["draws"]).add_mass_prior(NAMES)
-    return SearchSettings(
-        NAMES, Classifier(20, get_recipe(recipe), subspace), 10, 0.05, 2000, seed, True
-    )
+    classifier = Classifier(OPTIONS.members, get_recipe(recipe), subspace)
+    return SearchSettings(NAMES, classifier, OPTIONS, seed)
 
 
 def score_with_labels(
@@ -101,20 +102,20 @@ def score_with_labels(
 def run_supervised_test(events: EventTable, hypothesis: Hypothesis, seed: int) -> float:
     window, rng = hypothesis.list_windows()[0], create_rng(seed)
     events = events.take(np.flatnonzero(window.contains_mass(events.mass)))
-    test = RankingTest(hypothesis, window, events.mass, np.zeros(len(events), int), range(1), 0.05)
+    folds, settings = np.zeros(len(events), int), build_settings("sensitive", seed)
+    test = RankingTest(hypothesis, window, events.mass, folds, range(1), settings)
     quantiles = compute_quantiles(events.read_features(["score"])[:, 0], rng)
-    return test.test_quantiles(quantiles, 2000, seed).significance
+    return test.test_quantiles(quantiles).significance
 
 
 def run_test(test: str, events: EventTable, hypothesis: Hypothesis, seed: int) -> float:
     """Return the local significance."""
-    if test == "inclusive":
-        return run_inclusive_test(events.mass, hypothesis).significance
     if test == "supervised":
         return run_supervised_test(events, hypothesis, seed)
     settings = build_settings("paper" if test == "paper_classifier" else "sensitive", seed)
-    run_ranking_test = run_tagger_test if test == "tagger" else run_classifier_test
-    return run_ranking_test(events, hypothesis, settings).significance
+    data = SearchData(events, settings.background)
+    instance = HYPOTHESIS_TESTS[test.removeprefix("paper_")]()
+    return instance.run(data, hypothesis, settings).significance
 
 
 def measure_reach(
@@ -141,11 +142,11 @@ def measure_reach(
             )
             for test in tests
         ]
-        return correct_for_trials(np.fmax.reduce(significances), len(tests) * len(HYPOTHESES))[1]
+        return correct_for_trials(np.fmax.reduce(significances), len(tests) * HYPOTHESIS_COUNT)[1]
 
     injections = list_injections(8, 40 * unit if method == "inclusive" else len(signal))
     result = find_crossings(
-        compute_significance, injections, [5], repeats, start * unit, (0.5, 0.5)
+        compute_significance, injections, [5], repeats, start * unit, (0.5, 0.5), 1
     )
     crossing = result.crossings[5].median
     row = {"signal": name, "method": method, "s_over_sqrt_b": f"{crossing.value / unit:.3g}"}

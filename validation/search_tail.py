@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import norm
 
 from kitchensink.stats.evalue import MixtureTest, get_quantile_edges
-from kitchensink.stats.peaks import integrate_peak
+from kitchensink.stats.spectra.template import integrate_template
 
 TOY_COUNT, BATCH_SIZE, REPEATS = 600_000, 5000, 8
 FOLD_EVENTS, FOLDS, REGION_EVENTS = 3000, 8, 7000
@@ -15,7 +15,8 @@ mass_edges = 3500 + 140 * offsets
 spectrum = -np.diff(mass_edges**-7.0)
 totals = rng.multinomial(FOLD_EVENTS, spectrum / spectrum.sum(), size=FOLDS)
 log_mass = np.log(mass_edges[1:] + mass_edges[:-1])
-test = MixtureTest.from_spectrum(totals, log_mass, integrate_peak(offsets), non_closure=0.05)
+fractions = integrate_template(offsets[:-1], offsets[1:])
+test = MixtureTest.from_spectrum(totals, log_mass, fractions, non_closure=0.05)
 sizes = np.diff(np.floor(FOLD_EVENTS * get_quantile_edges(REGION_EVENTS))).astype(int)
 sizes = np.tile(sizes, (FOLDS, 1))
 

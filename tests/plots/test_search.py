@@ -20,8 +20,9 @@ CHANGED = {"blinding": "changed after unblinding", "changes_after_unblinding": "
 def test_every_figure_names_the_variable_and_the_injection(kind, tmp_path):
     rng = np.random.default_rng(0)
     table = spectra.add_signal(rng, spectra.generate_background(rng, 9000, spectra.WIDE_RANGE), 15)
-    mass = table.mjj.round(-2) if kind == "not testable" else table.mjj
-    result = scan(mass, table if kind == "classifier" else None, 3500, n_members=2, n_toys=100)
+    settings = {"n_members": 2, "n_toys": 100}
+    settings["masked_ranges"] = [(3400, 3600) if kind == "not testable" else (3900, 4050)]
+    result = scan(table.mjj, table if kind == "classifier" else None, 3500, **settings)
 
     def store_table(frame):
         write_results(tmp_path / "table.csv", frame)

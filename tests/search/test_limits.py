@@ -4,12 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kitchensink.errors import CalibrationError, ConfigError, InputError
-from kitchensink.search import compute_upper_limit, load_result, scan
-from kitchensink.search.hypotheses import build_hypotheses
-from kitchensink.search.limits.sidebands import fit_window_sidebands
+from kitchensink.errors import ConfigError, InputError
+from kitchensink.search import (
+    compute_model_independent_limits,
+    compute_upper_limit,
+    load_result,
+    scan,
+)
 from kitchensink.search.limits.systematics import SignalModel, SignalSample
-from tests.helpers import spectra
+from tests.helpers import masses, spectra
 
 SETTINGS = {"n_members": 2, "n_folds": 4}
 BACKGROUND = spectra.generate_background(np.random.default_rng(0), 8000, spectra.WIDE_RANGE)
@@ -54,6 +57,7 @@ def test_a_true_signal_is_not_excluded(count):
     assert limit.expected[-1] < limit.observed
     assert count < limit.observed < 2.5 * count
     assert limit.test == ("classifier" if count == 70 else "inclusive")
+    assert limit.observed < limit.injections.injected.max() or "largest injection" in limit.cause
 
 
 def test_a_stored_search_gives_the_same_limit(limit, tmp_path):
@@ -69,7 +73,7 @@ def test_a_stored_search_gives_the_same_limit(limit, tmp_path):
 def test_a_signal_like_the_background_gets_the_inclusive_limit():
     signal = spectra.generate_background(np.random.default_rng(3), 900, (3300, 3700))
     limit = compute_limit(signal=signal)
-    assert limit.test == "inclusive" and "classifier does not" in limit.cause
+    assert limit.test == "inclusive" and "classifier: it does not" in limit.cause
     assert limit.observed == limit.inclusive_observed
 
 
@@ -77,7 +81,7 @@ def test_the_inclusive_limit_is_near_the_counting_estimate():
     mass = spectra.generate_background(np.random.default_rng(0), 200_000, (1800, 5200)).mjj
     limit = compute_upper_limit(mass, None, SIGNAL.mjj, None)
     known_background_limit = 1.96 * np.sqrt(mass.between(3300, 3700).sum()) / 0.847
-    assert limit.cause == "there are no features"
+    assert limit.cause == "no selection is tested"
     assert 1 < limit.expected[2] / known_background_limit < 1.6
 
 
@@ -133,17 +137,56 @@ def test_invalid_arguments_are_named(options, error, message):
         compute_limit(**options)
 
 
-def test_a_step_in_a_sideband_leaves_the_gap_plausible():
-    mass = BACKGROUND.mjj[
-        BACKGROUND.mjj.between(2950, 4000) | (BACKGROUND.index % 500 == 0)
-    ].to_numpy()
-    (hypothesis,) = build_hypotheses(3500, None, None, None, None)
-    fit = fit_window_sidebands(mass, hypothesis, (2600, 4400))
-    true_count = np.histogram(mass, fit.edges)[0][fit.is_in_gap].sum()
-    assert fit.background[fit.is_in_gap].sum() == pytest.approx(true_count, rel=0.15)
+def compute_inclusive_limit(mass):
+    return compute_upper_limit(mass, None, SIGNAL.mjj, None, 3500)
 
 
-def test_a_spectrum_that_no_function_fits_has_no_limit():
-    mass = 150 * (BACKGROUND.mjj / 150).round()
-    with pytest.raises(CalibrationError, match="no smooth function fits"):
-        compute_upper_limit(mass, None, SIGNAL.mjj, None)
+def test_limit_on_an_edge_is_withheld_with_its_cause():
+    limit = compute_inclusive_limit(masses.generate_endpoint(np.random.default_rng(0), 2_000_000))
+    assert np.isnan(limit.observed)
+    assert limit.test == "none" and limit.cause.startswith("inclusive: ")
+    assert limit.workspace is None
+
+
+def test_signal_beside_a_larger_resonance_is_not_excluded():
+    rng, observed = np.random.default_rng(0), []
+    for _ in range(12):
+        peaks = rng.normal(3500, 140, rng.poisson(300)), rng.normal(3900, 150, 900)
+        mass = np.concatenate([masses.generate_smooth(rng, 30_000), *peaks])
+        observed.append(compute_inclusive_limit(mass).observed)
+    assert (np.array(observed) > 300).sum() >= 11
+
+
+def test_stray_events_leave_the_limit_valid():
+    mass = masses.generate_stray_events(np.random.default_rng(0), 30_000)
+    limit, expected = (compute_inclusive_limit(values) for values in (mass, mass[mass > 2700]))
+    assert limit.expected[0] < limit.observed < limit.expected[-1]
+    assert 0.95 < limit.expected[2] / expected.expected[2] < 1.6
+
+
+def test_model_independent_limit_equals_that_of_a_gaussian_sample():
+    table = compute_model_independent_limits(BACKGROUND.mjj, [3500, 3700], widths=[1, 2])
+    assert table[["mass", "width"]].to_numpy().tolist()[:2] == [[3500, 140], [3500, 280]]
+    expected = compute_inclusive_limit(BACKGROUND.mjj)
+    assert table.observed_events[0] == pytest.approx(expected.observed, rel=0.05)
+    assert table.expected_events[0] == pytest.approx(expected.expected[2], rel=0.05)
+    assert (
+        table.expected_events[1] > 1.5 * table.expected_events[0] > 1.5 * table.expected_events[2]
+    )
+
+
+@pytest.mark.parametrize("center", [3200, 3500, 3900])
+def test_blind_model_independent_limits_read_only_the_total_count(center):
+    mass = BACKGROUND.mjj.to_numpy(copy=True)
+    expected = compute_model_independent_limits(mass, mass_range=(3200, 3900), widths=1, blind=True)
+    mass[np.flatnonzero((mass > 2800) & (mass < 4400))[:900]] = center + np.linspace(-300, 300, 900)
+    table = compute_model_independent_limits(mass, mass_range=(3200, 3900), widths=1, blind=True)
+    pd.testing.assert_frame_equal(table, expected, check_exact=True)
+    unblinded = compute_model_independent_limits(BACKGROUND.mjj, table.mass, widths=1)
+    assert table.observed_events.isna().all()
+    np.testing.assert_allclose(table.expected_events, unblinded.expected_events, rtol=0.45)
+
+
+def test_weighted_events_are_refused():
+    with pytest.raises(InputError, match="a limit would refer to that part"):
+        compute_limit(BACKGROUND.assign(weight=np.where(BACKGROUND.mjj > 3000, 0.1, 0.2)))

@@ -5,22 +5,22 @@ import pandas as pd
 import pytest
 from scipy.stats import chisquare, norm
 
+from kitchensink.events.joined import concatenate_events
 from kitchensink.events.table import ArrayFeatures, EventTable
 from kitchensink.search import scan
-from kitchensink.search.classifier_test import SearchSettings
-from kitchensink.search.hypotheses import build_hypotheses
-from kitchensink.search.reach import (
+from kitchensink.search.hypotheses import add_wide_hypotheses, build_hypotheses
+from kitchensink.search.limits.reach import (
     INCLUSIVE,
     SEARCH,
     ReachProblem,
     compute_reach,
     select_hypotheses,
+    tabulate_experiments,
 )
-from kitchensink.search.reach_backgrounds import (
-    PseudoData,
-    SimulatedBackground,
-    concatenate_events,
-)
+from kitchensink.search.limits.reach_backgrounds import ReachBackground
+from kitchensink.search.limits.sidebands import Sidebands, find_blind_range
+from kitchensink.search.options import SearchOptions
+from kitchensink.search.settings import SearchData, SearchSettings
 from kitchensink.weak.classifier import Classifier
 from kitchensink.weak.recipes import Subspace, get_recipe
 from tests.helpers import spectra
@@ -42,22 +42,31 @@ def generate_tables(count=20_000, mass_range=(2500, 5200)):
 
 def create_settings(names):
     classifier = Classifier(2, get_recipe("sensitive"), Subspace(list(range(len(names)))))
-    return SearchSettings(names, classifier, 5, 0.05, 200, 0)
+    return SearchSettings(names, classifier, SearchOptions(folds=5, toys=200), 0)
 
 
-def create_pseudo_data(data, signal):
+def create_problem(data, signal, is_simulation=False, blind_range=None, test_counts=TEST_COUNTS):
     events = build_events(data)
     settings = create_settings(events.features.names)
-    return PseudoData.from_events(
-        events, build_events(signal), settings, HYPOTHESES[:1], HYPOTHESES
+    sidebands = Sidebands.from_data(
+        SearchData(events, settings.background), HYPOTHESES[0], blind_range
     )
+    create = ReachBackground.from_simulation if is_simulation else ReachBackground.from_pseudo_data
+    background = create(sidebands, build_events(signal), settings)
+    return ReachProblem(background, HYPOTHESES[:1], "s", test_counts)
 
 
 def test_hypotheses_are_the_nearest_within_two_resolutions():
-    assert [h.center for h in select_hypotheses(HYPOTHESES, 3250, 2)] == [3100, 3500]
-    assert [h.center for h in select_hypotheses(HYPOTHESES, 3250, 1)] == [3100]
-    assert [h.center for h in select_hypotheses(HYPOTHESES, 3400, 2)] == [3500]
-    assert select_hypotheses(HYPOTHESES, 4000, 2) == []
+    def select(peak_mass, count, width=140):
+        mass = norm.ppf(np.linspace(0.01, 0.99, 99), peak_mass, width)
+        hypotheses = [h for group in add_wide_hypotheses(HYPOTHESES) for h in group]
+        return [(h.center, h.is_wide) for h in select_hypotheses(hypotheses, mass, count)]
+
+    assert select(3250, 2) == [(3100, False), (3500, False)]
+    assert select(3250, 1) == [(3100, False)]
+    assert select(3400, 2) == [(3500, False)]
+    assert select(4000, 2) == []
+    assert select(3400, 2, width=350) == [(3500, True), (3500, False)]
 
 
 def test_concatenated_events_keep_their_features():
@@ -71,11 +80,8 @@ def test_concatenated_events_keep_their_features():
 
 
 def run_inclusive_experiments(background, signal, injection):
-    source = SimulatedBackground(
-        build_events(background), 1, build_events(signal), create_settings([]), HYPOTHESES[:1]
-    )
-    problem = ReachProblem(source, "s", TEST_COUNTS)
-    return pd.DataFrame(problem.run_experiment(INCLUSIVE, injection, i) for i in range(5))
+    problem = create_problem(background, signal, is_simulation=True)
+    return tabulate_experiments([problem.run_experiment(INCLUSIVE, injection, i) for i in range(5)])
 
 
 def test_experiment_has_the_trials_factor_and_the_background_mass_cut():
@@ -100,14 +106,14 @@ def test_a_fluctuation_of_the_simulation_does_not_shift_the_inclusive_fit():
 @pytest.mark.slow
 def test_inclusive_reach_gives_the_target_in_independent_searches():
     background, signal = (table[["mjj"]] for table in generate_tables())
-    source = create_pseudo_data(background, signal)
-    table, _ = compute_reach(ReachProblem(source, "s", dict.fromkeys(TEST_COUNTS, 20)), [3], 9)
+    problem = create_problem(background, signal, test_counts=dict.fromkeys(TEST_COUNTS, 20))
+    table, _ = compute_reach(problem, [3], 9)
     count, significances = round(table.events.iloc[0]), []
     for seed in range(1, 16):
         rng = np.random.default_rng(seed)
         mass = spectra.generate_background(rng, len(background), (2500, 5200)).mjj
         result = scan(np.append(mass, rng.normal(3500, 140, count)), None, centers=[3500])
-        significances.append(norm.isf(20 * result.global_pvalue))
+        significances.append(norm.isf(20 * result.best.inclusive_pvalue))
     assert np.nanmedian(significances) == pytest.approx(3, abs=1)
 
 
@@ -115,14 +121,13 @@ def test_pseudo_data_have_neither_the_peak_nor_the_anomaly_of_the_data():
     background, signal = generate_tables()
     data = pd.concat([background, signal.head(400)], ignore_index=True)
     assert scan(data.mjj, data.iloc[:, 1:], centers=[3500], n_members=2).global_significance > 8
-    source = create_pseudo_data(data, signal)
-    problem = ReachProblem(source, "s", TEST_COUNTS)
-    results = pd.DataFrame(problem.run_experiment(SEARCH, 0, repeat) for repeat in range(4))
+    problem = create_problem(data, signal)
+    results = tabulate_experiments([problem.run_experiment(SEARCH, 0, i) for i in range(4)])
     assert results[["classifier_significance", "inclusive_significance"]].lt(2.5).all(axis=None)
     assert problem.run_experiment(SEARCH, 600, 0).global_significance > 5
 
     edges = np.arange(2500, 5000, 140)
-    counts = np.histogram(source.spectrum.draw_masses(np.random.default_rng(0)), edges)[0]
+    counts = np.histogram(problem.background.draw_events(np.random.default_rng(0))[1], edges)[0]
     expected = -np.diff(edges**-7.0)
     assert chisquare(counts, expected * counts.sum() / expected.sum()).statistic < 100
 
@@ -130,12 +135,13 @@ def test_pseudo_data_have_neither_the_peak_nor_the_anomaly_of_the_data():
 def test_signal_in_a_sideband_excludes_no_feature_of_the_pseudo_data():
     background, signal = generate_tables()
     data = pd.concat([background, signal.assign(mjj=signal.mjj - 400)], ignore_index=True)
-    assert len(create_pseudo_data(data, signal).settings.classifier.subspace.columns) == 4
+    background = create_problem(data, signal, blind_range=find_blind_range(HYPOTHESES)).background
+    assert len(background.settings.classifier.subspace.columns) == 4
 
 
 def test_features_that_follow_the_mass_do_not_identify_the_signal():
     """Without decorrelation and exclusion, they would select the events that were at the peak."""
     rng = np.random.default_rng(0)
     background, signal = (spectra.add_kinematics(rng, t[["mjj"]]) for t in generate_tables())
-    problem = ReachProblem(create_pseudo_data(background, signal), "s", TEST_COUNTS)
-    assert not problem.run_experiment(SEARCH, 600, 0).classifier_significance > 2.5
+    problem = create_problem(background, signal)
+    assert not problem.run_experiment(SEARCH, 600, 0).significances.get("classifier", 0) > 2.5

@@ -45,7 +45,7 @@ def test_a_bump_is_found_and_described():
     assert result.table.center.tolist() == CENTERS
     assert result.best.center == 3500
     assert result.global_significance > 5
-    assert result.global_pvalue == pytest.approx(6 * result.best.classifier_pvalue)
+    assert result.global_pvalue == pytest.approx(10 * result.best.classifier_pvalue)
     assert result.features.feature.tolist()[-1] == "c"
     assert (result.events.row.head(20) >= 50_000).mean() > 0.6
     histogram = result.distributions.query("feature == 'a'")
@@ -83,7 +83,7 @@ def test_a_signal_is_found_beside_columns_that_reveal_the_mass():
 @pytest.mark.parametrize("kind", ["turn_on", "turn_off"])
 def test_a_step_in_the_efficiency_gives_no_pvalue(kind):
     result = scan_table(getattr(spectra, f"generate_{kind}")(np.random.default_rng(0)))
-    assert "classifier: a step or turn-on" in result.best.cause
+    assert "classifier: a step, turn-on or endpoint" in result.best.cause
     assert np.isnan(result.best.classifier_pvalue)
     assert not result.global_significance >= 3
 
@@ -91,14 +91,15 @@ def test_a_step_in_the_efficiency_gives_no_pvalue(kind):
 def test_a_fixed_jet_mass_peak_is_no_resonance():
     table = spectra.generate_jet_mass_peak(np.random.default_rng(0))
     result = scan_table(table, n_members=6, n_toys=400)
-    check = result.checks.set_index("check").loc["peak_in_raw_features"]
+    check = result.checks.query("not is_wide").set_index("check").loc["peak_in_raw_features"]
     assert check.limit > 5  # the significance with decorrelated features
     assert check.value < 3
     assert not result.global_significance >= 3
 
 
 def test_a_scan_without_a_testable_hypothesis_has_no_pvalue():
-    result = scan(spectra.generate_rounded_masses(np.random.default_rng(0)).mjj, None, 3500)
+    mass = spectra.generate_background(np.random.default_rng(0), 9000, spectra.WIDE_RANGE).mjj
+    result = scan(mass, None, 3500, fit_range=(3400, 5000))
     assert result.best.status == "not testable"
     assert np.isnan([result.global_pvalue, result.global_significance]).all()
 
@@ -129,7 +130,7 @@ def test_the_result_does_not_depend_on_the_unit():
 @pytest.mark.parametrize(("resolution", "width"), [(0.013, None), (None, 90), (None, "5%")])
 def test_no_mass_is_further_than_half_a_resolution_from_a_hypothesis(resolution, width):
     hypotheses = build_hypotheses(None, (1000, 5000), resolution, width, None)
-    centers, resolutions, widths, _ = np.transpose(hypotheses)
+    centers, resolutions, widths, *_ = np.transpose(hypotheses)
     assert centers[[0, -1]].tolist() == [1000, 5000]
     assert 0.9 < (np.diff(centers) / resolutions[:-1]).max() < 1.05
     expected_widths = {None: 2.857 * 0.013 * centers, 90: 90, "5%": 0.05 * centers}[width]

@@ -16,6 +16,7 @@ from tests.helpers import spectra
 
 SETTINGS = {"n_members": 3, "n_toys": 200, "n_folds": 5}
 TABLES = ["table", "spectra", "features", "distributions", "events", "checks", "columns"]
+TABLES += ["excesses"]
 
 
 def generate_events(seed, strength):
@@ -59,7 +60,7 @@ def test_a_score_depends_only_on_its_event(result):
 def test_stored_cuts_select_what_the_search_selected(result):
     model = WindowModel.from_bytes(result.classifiers[3500], "test")
 
-    assert model.hypothesis == pytest.approx((3500, 140, 400, 700))
+    assert model.hypothesis == pytest.approx((3500, 140, 400, 700, False))
     assert (model.classifier.n_members, model.fold_count) == (3, 5)
     is_selected = model.tested_efficiency <= result.best.working_point
     assert sorted(model.tested_mass[is_selected]) == sorted(result.events.mjj)

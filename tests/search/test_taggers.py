@@ -1,7 +1,5 @@
 """The pretrained jet taggers, and the test over their family of selections."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,13 +7,17 @@ from scipy.special import ndtr
 from scipy.stats import kstest
 from sklearn.metrics import roc_auc_score
 
+from kitchensink.events.joined import concatenate_events
 from kitchensink.events.table import ArrayFeatures, EventTable
 from kitchensink.features import dijet_features
 from kitchensink.features.names import MASSES, TAUS, list_stored_names
-from kitchensink.search import scan
-from kitchensink.search.classifier_test import SearchSettings
+from kitchensink.search import compute_upper_limit, scan
 from kitchensink.search.hypotheses import build_hypotheses
-from kitchensink.search.reach_backgrounds import PseudoData, concatenate_events
+from kitchensink.search.hypothesis_tests.tagger import TaggerTest
+from kitchensink.search.limits.reach_backgrounds import ReachBackground
+from kitchensink.search.limits.sidebands import Sidebands
+from kitchensink.search.options import SearchOptions
+from kitchensink.search.settings import SearchData, SearchSettings
 from kitchensink.search.taggers.centrality import CENTRALITY, rank_centrality
 from kitchensink.search.taggers.inputs import list_input_names
 from kitchensink.search.taggers.network import (
@@ -27,17 +29,17 @@ from kitchensink.search.taggers.network import (
 )
 from kitchensink.search.taggers.posterior import PURITIES, Posterior
 from kitchensink.search.taggers.selections import RankedJets
-from kitchensink.search.taggers.testing import run_tagger_test
 from kitchensink.search.taggers.training import train_network
 from kitchensink.weak.classifier import Classifier
 from kitchensink.weak.recipes import Subspace, get_recipe
 from tests.helpers import spectra
+from tests.helpers.events import DEMO
 
 (HYPOTHESIS,) = build_hypotheses(3500, None, None, None, None)
 CLASSES = load_network().classes.tolist()
 NAMES = list_stored_names(5)
 CLASSIFIER = Classifier(2, get_recipe("sensitive"), Subspace(list(range(len(NAMES)))))
-SETTINGS = SearchSettings(NAMES, CLASSIFIER, 5, 0.05, 300, 0, uses_taggers=True)
+SETTINGS = SearchSettings(NAMES, CLASSIFIER, SearchOptions(folds=5, toys=300), 0)
 
 
 def generate_jets(rng, count):
@@ -57,7 +59,8 @@ def run_test(mass, jets, centrality=None):
     names = [*get_column_names([JET_MASS, *CLASSES]), CENTRALITY]
     centrality = generate_centrality(mass) if centrality is None else centrality
     values = np.column_stack([jets.reshape(len(mass), -1), centrality])
-    return run_tagger_test(EventTable(mass, ArrayFeatures(names, values)), HYPOTHESIS, SETTINGS)
+    data = SearchData(EventTable(mass, ArrayFeatures(names, values)), SETTINGS.background)
+    return TaggerTest().run(data, HYPOTHESIS, SETTINGS)
 
 
 def build_events(table):
@@ -203,7 +206,7 @@ def test_a_score_that_reveals_the_mass_is_not_used():
 
 def test_the_scan_counts_three_trials_and_describes_the_taggers_selection(lhco_table):
     table = lhco_table[["mjj", *NAMES]]
-    settings = {"centers": [3500], "n_members": 2, "n_toys": 500}
+    settings = {"centers": [3500], "n_members": 2, "n_toys": 500, "wide_peaks": False}
     result = scan(table.mjj, table, **settings)
     assert (result.best.selected_by, result.best.tagger_significance > 5) == ("tagger", True)
     assert result.global_pvalue == pytest.approx(3 * result.best.tagger_pvalue)
@@ -214,10 +217,37 @@ def test_the_scan_counts_three_trials_and_describes_the_taggers_selection(lhco_t
 
 def test_pseudo_data_keep_the_scores_of_the_original_features(lhco_table):
     events = build_events(lhco_table)
-    settings = replace(SETTINGS, fold_count=2)
-    background = PseudoData.from_events(events, events, settings, [HYPOTHESIS], [HYPOTHESIS])
-    drawn = background.draw_events(np.array([3500.0]), np.random.default_rng(0))
+    sidebands = Sidebands.from_data(SearchData(events, SETTINGS.background), HYPOTHESIS)
+    background = ReachBackground.from_pseudo_data(sidebands, events, SETTINGS)
+    drawn, _ = background.draw_events(np.random.default_rng(0))
     tagged = tag_events(concatenate_events(drawn, background.signal))
     expected = tag_events(events).features.values
-    np.testing.assert_array_equal(tagged.features.values[1:, :-1], expected[:, :-1])
-    assert kstest(background.pool.read_features([CENTRALITY])[:, 0], "uniform").pvalue > 0.01
+    np.testing.assert_array_equal(tagged.features.values[len(drawn) :, :-1], expected[:, :-1])
+    assert kstest(background.events.read_features([CENTRALITY])[:, 0], "uniform").pvalue > 0.01
+
+
+def test_ranks_among_reference_jets_equal_their_own_ranks():
+    values = generate_jets(rng := np.random.default_rng(0), 1000)[1].reshape(2000, -1)
+    jets = values[:, 0].astype(np.float32), values[:, 1:].astype(np.float32)
+    expected = RankedJets.from_scores(*jets, rng).quantiles
+    np.testing.assert_allclose(
+        RankedJets.from_reference(*jets, *jets).quantiles, expected, atol=1e-6
+    )
+
+
+def test_limit_uses_the_taggers_and_covers_a_true_signal():
+    qcd, signal = (
+        dijet_features(DEMO / f"dijet/{name}.root", degree=5)[["mjj", *NAMES]]
+        for name in ("qcd_inclusive", "lhco_2prong")
+    )
+    limits = [
+        compute_upper_limit(
+            data.mjj, data, signal.mjj[100:], signal[100:], 3500, disabled_tests=["classifier"]
+        )
+        for data in (qcd, pd.concat([qcd, signal[:100].query("mjj > @qcd.mjj.min()")]))
+    ]
+    assert [limit.test for limit in limits] == ["tagger", "tagger"]
+    assert limits[0].selection.count("prongs at") == 2
+    assert limits[0].expected[0] < limits[0].observed < limits[0].expected[-1]
+    assert limits[0].expected[2] < limits[0].inclusive_expected[2] / 10
+    assert 100 < limits[1].observed < 170

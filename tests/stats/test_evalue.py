@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from kitchensink.stats.evalue import MixtureTest, get_quantile_edges
+from kitchensink.stats.evalue import MixtureTest, compute_contrast, get_quantile_edges
 
 LOG_MASS = np.linspace(-0.2, 0.2, 7)
 SPECTRUM = np.exp(-7 * LOG_MASS) / np.exp(-7 * LOG_MASS).sum()
@@ -31,6 +31,16 @@ def test_convex_efficiencies_and_the_non_closure_are_part_of_the_null():
     for efficiency in (np.exp(10 * LOG_MASS), np.exp(-10 * LOG_MASS), 1 + 0.049 * peak):
         assert compute_largest_mean(efficiency) <= 1 + 1e-12
     assert compute_largest_mean(1 + 0.06 * peak) > 1
+
+
+@pytest.mark.parametrize("offset", [0, 0.12, -0.12])
+def test_no_convex_efficiency_has_a_positive_contrast(offset):
+    """Every convex function is a line plus positive multiples of these hinges."""
+    signal = stats.norm.pdf(LOG_MASS, offset, 0.05)
+    contrast = compute_contrast(TOTALS, LOG_MASS, signal, 0).values[0]
+    hinges = (LOG_MASS - LOG_MASS[:, None]).clip(min=0)
+    assert (hinges @ (TOTALS[0] * contrast) < 1e-9).all()
+    assert contrast @ signal > 0
 
 
 def test_the_pvalue_covers_permutations_of_the_masses():

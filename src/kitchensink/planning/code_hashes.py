@@ -29,6 +29,11 @@ class CodeHashes:
         hashes = [plugin.code_hash for plugin in self.plugins if template in plugin.templates]
         return compute_digest(self.hash_script(script), hashes)
 
+    def hash_with_tests(self, script: str) -> str:
+        """For a script that runs the hypothesis tests."""
+        hashes = [plugin.code_hash for plugin in self.plugins if plugin.hypothesis_tests]
+        return compute_digest(self.hash_script(script), hashes)
+
     def hash_feature_plugins(self) -> list[str]:
         """For a script that computes the optional features."""
         return [plugin.code_hash for plugin in self.plugins if plugin.features]

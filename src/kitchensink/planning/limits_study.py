@@ -16,6 +16,7 @@ from kitchensink.search.limits.systematics import check_uncertainties
 
 CATEGORY = "Limits"
 TABLES = ["limits", "limit_injections", "limit_systematics", "limit_theory"]
+MODEL_INDEPENDENT = "model_independent_limits"
 
 
 def _list_varied_pairs(settings: LimitsSection, signal: str) -> dict[str, list[str]]:
@@ -41,8 +42,6 @@ def _select_signals(
     signals = select_signals(config.samples, "limits.signals", settings.signals)
     if settings.signals is None:
         signals = {name: point for name, point in signals.items() if name not in varied}
-    if not signals:
-        raise ConfigError("`limits` needs a sample of role signal. See docs/limits.md.")
     models = dict.fromkeys(point.model for point in signals.values())
     check_names("limits.theory", settings.theory, models, "the model of a signal with a limit")
     if settings.theory and not settings.luminosity_fb:
@@ -109,7 +108,9 @@ class LimitsStudy:
 
     @property
     def figures(self) -> list[Figure]:
-        return [
+        name = MODEL_INDEPENDENT
+        figures = [
+            Figure(name, CATEGORY, "limits.model_independent", [name], {}),
             Figure("upper_limits", CATEGORY, "limits.limits", ["limits", "limit_theory"], {}),
             Figure(
                 "limit_injections",
@@ -119,6 +120,7 @@ class LimitsStudy:
                 {},
             ),
         ]
+        return figures if self.signals else figures[:1]
 
     @property
     def targets(self) -> dict[str, list[str]]:
@@ -126,7 +128,8 @@ class LimitsStudy:
         paths = self.samples.shards.paths
         figures = [paths.get_figure(figure.name) for figure in self.figures]
         submission = [f"{paths.directory}/limits/hepdata.zip"]
-        return {"limits": [*map(paths.get_table, TABLES), *figures], "hepdata": submission}
+        tables = [*(TABLES if self.signals else []), MODEL_INDEPENDENT]
+        return {"limits": [*map(paths.get_table, tables), *figures], "hepdata": submission}
 
     def list_samples(self, signal: str) -> list[str]:
         """List `signal` and its varied samples, each once."""

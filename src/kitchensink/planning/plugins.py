@@ -24,11 +24,15 @@ class Plugin:
     readers: frozenset[str]
     templates: frozenset[str]
     features: frozenset[str]
+    hypothesis_tests: frozenset[str]
 
 
 @functools.cache
 def load_plugin(path: str) -> Plugin:
     """Import the file at `path`, once in a process, and check what it registers."""
+    from kitchensink.search.hypothesis_tests import HYPOTHESIS_TESTS  # it is slow to import
+
+    previous_tests = set(HYPOTHESIS_TESTS)
     previous_readers, previous_templates = set(READERS), set(TEMPLATES)
     previous_features = set(DIJET_FEATURES)
     import_plugin(path)
@@ -36,13 +40,16 @@ def load_plugin(path: str) -> Plugin:
     readers = frozenset(READERS) - previous_readers
     templates = frozenset(TEMPLATES) - previous_templates
     features = frozenset(DIJET_FEATURES) - previous_features
-    if not (readers or templates or features):
+    tests = frozenset(HYPOTHESIS_TESTS) - previous_tests
+    if not (readers or templates or features or tests):
         raise ConfigError(
-            f"The plugin {path} registers no new reader or template, and no feature. Use "
-            "@READERS.register, @TEMPLATES.register or @register_dijet_feature, or remove it from "
-            "`plugins`."
+            f"The plugin {path} registers no new reader or template, and no feature or test. Use "
+            "@READERS.register, @TEMPLATES.register, @register_dijet_feature or "
+            "@HYPOTHESIS_TESTS.register, or remove it from `plugins`."
         )
-    for entry in [*(READERS[name] for name in readers), *(TEMPLATES[name] for name in templates)]:
+    entries: list[type] = [READERS[name] for name in readers]
+    entries += [*(TEMPLATES[name] for name in templates), *(HYPOTHESIS_TESTS[n] for n in tests)]
+    for entry in entries:
         if inspect.isabstract(entry):
             methods = ", ".join(sorted(vars(entry)["__abstractmethods__"]))
             raise ConfigError(
@@ -50,7 +57,7 @@ def load_plugin(path: str) -> Plugin:
                 "each of these methods."
             )
     code_hash = hash_code_and_libraries(resolve_plugin_path(path))
-    return Plugin(compute_digest(code_hash, _imported_files), readers, templates, features)
+    return Plugin(compute_digest(code_hash, _imported_files), readers, templates, features, tests)
 
 
 def list_reader_hashes(plugins: Iterable[Plugin]) -> list[str]:

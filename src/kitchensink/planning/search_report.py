@@ -4,6 +4,8 @@ import csv
 import textwrap
 from pathlib import Path
 
+from kitchensink.search.reporting import format_result
+
 
 def _wrap_line(text: str) -> list[str]:
     return textwrap.wrap(
@@ -37,20 +39,8 @@ def format_search_result(kind: str, path: Path) -> list[str]:
         lines += _wrap_line(f"CHANGED AFTER UNBLINDING: {changes}")
     elif row.get("blinding"):
         lines.append("  Unblinded, with the frozen settings and input files")
-    if row["global_pvalue"]:
-        local = ", ".join(
-            f"{test} {float(value):.1f}"
-            for test in ("classifier", "tagger", "inclusive")
-            if (value := row.get(f"{test}_significance"))
-        )
-        lines += [
-            f"  Global significance: {float(row['global_significance']):.1f} sigma "
-            f"(p = {float(row['global_pvalue']):.2g})",
-            f"  Best hypothesis: {row['center']} {row['mass_unit']}, with the local sigma: {local}",
-        ]
-    else:
-        lines.append(f"  No p-value, since no hypothesis is testable ({row['cause']})")
-    lines.append(
-        f"  Hypotheses: {row['hypotheses']}, of which {row['untestable_hypotheses']} not testable"
-    )
+    excesses_path = path.with_name(f"{kind}_excesses.csv")
+    with excesses_path.open(encoding="utf-8", newline="") as file:
+        for line in format_result(row, csv.DictReader(file), row["mass_unit"]):
+            lines += _wrap_line(line)
     return [*lines, f"  Tables: {path.parent}/{kind}_*.csv"]

@@ -22,7 +22,8 @@ from kitchensink.planning.search_blinding import (
 )
 from kitchensink.planning.search_validation import get_validation_name
 from kitchensink.planning.shards import SampleShards
-from kitchensink.search.hypotheses import Hypothesis, build_hypotheses
+from kitchensink.search.hypotheses import Hypothesis
+from kitchensink.search.options import HypothesisOptions
 
 if TYPE_CHECKING:
     from kitchensink.weak.classifier import ClassifierSettings, FeatureSetSettings
@@ -45,19 +46,19 @@ def select_data(settings: SearchSection, samples: DijetSamples) -> dict[str, lis
     return data
 
 
-def _build_hypotheses(settings: SearchSection) -> dict[str, Hypothesis]:
-    centers = sorted(settings.centers) if settings.centers else None
+def _build_hypotheses(settings: SearchSection) -> dict[str, list[Hypothesis]]:
     try:
-        hypotheses = build_hypotheses(
-            centers,
-            settings.mass_range,
-            settings.resolution,
-            settings.width,
-            settings.sideband_width,
-        )
+        groups = sorted(settings.build_hypotheses())
     except ConfigError as error:
         raise ConfigError(f"The config's search: {error}") from None
-    return {f"{hypothesis.center:.10g}": hypothesis for hypothesis in hypotheses}
+    return {f"{group[0].center:.10g}": group for group in groups}
+
+
+def _check_disabled_tests(names: Sequence[str]) -> None:
+    if names:  # the tests' modules are slow to import
+        from kitchensink.search.hypothesis_tests import list_test_names
+
+        check_names("search.disabled_tests", names, list_test_names(), "a test")
 
 
 def _resolve_default_features(columns: SharedColumns) -> FeatureSetSettings:
@@ -100,7 +101,8 @@ class SearchStudy:
     data: Mapping[str, list[str]]  # the searched samples of each kind
     signal: list[str]  # the injected sample, if any
     simulated: list[str]  # the samples that are not recorded data
-    hypotheses: Mapping[str, Hypothesis]  # by the value of the wildcard `center`
+    # The narrow hypothesis and any wide one, by the value of the wildcard `center`.
+    hypothesis_groups: Mapping[str, list[Hypothesis]]
     mass_requirements: list[MassRequirement]
     feature_set: FeatureSetSettings
     columns: ColumnReport
@@ -121,8 +123,9 @@ class SearchStudy:
         signal = [settings.injection.signal] if settings.injection else []
         check_names("search.injection.signal", signal, samples.list_by_role("signal"), "a signal")
         names = [*data["search"], *data["closure"]]
-        hypotheses = _build_hypotheses(settings)
-        regions = [h.list_windows()[0].signal_region for h in hypotheses.values()]
+        groups = _build_hypotheses(settings)
+        _check_disabled_tests(settings.disabled_tests)
+        regions = [group[0].list_windows()[0].signal_region for group in groups.values()]
         requirements = [
             MassRequirement(
                 [*names, *data.get("validation", [])],
@@ -166,7 +169,7 @@ class SearchStudy:
             data=data,
             signal=signal,
             simulated=_list_simulated(config),
-            hypotheses=hypotheses,
+            hypothesis_groups=groups,
             mass_requirements=requirements,
             feature_set=feature_set,
             columns=columns.build_report(feature_set["columns"]),
@@ -177,6 +180,11 @@ class SearchStudy:
                 config, [*data["search"], *signal], {**feature_set, **overrides}
             ),
         )
+
+    @property
+    def hypotheses(self) -> dict[str, Hypothesis]:
+        """The narrow hypotheses."""
+        return {center: group[0] for center, group in self.hypothesis_groups.items()}
 
     @property
     def kinds(self) -> list[str]:
@@ -223,10 +231,8 @@ class SearchStudy:
     @property
     def test_settings(self) -> dict[str, object]:
         """The first argument of SearchSettings.from_config."""
-        return {
-            **self.classifier,
-            **self.select_settings("folds", "non_closure", "toys", "taggers"),
-        }
+        options = self.select_settings(*HypothesisOptions.model_fields)
+        return {"classifier": self.classifier, "options": options}
 
     def select_settings(self, *keys: str) -> dict[str, object]:
         return self.settings.model_dump(include=set(keys))

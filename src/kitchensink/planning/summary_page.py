@@ -7,6 +7,7 @@ from kitchensink.planning.targets import list_results
 _TABLES = [
     *("cut_flow", "blind_checks", "search_result", "search_windows", "closure_result"),
     *("closure_windows", "validation_result", "limits", "reach", "regret", "pvalues"),
+    *("search_excesses", "closure_excesses", "validation_excesses"),
 ]
 _FIGURES = ["search_pvalues", "closure_pvalues", "upper_limits", "reach_curves"]
 

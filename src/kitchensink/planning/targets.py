@@ -8,6 +8,7 @@ from kitchensink.planning.run import Run
 WEAK_TABLES = ["signals", "event_counts", "runs", "max_sic", "sigma_min", "regret", "training_cost"]
 SEARCH_TABLES = [
     "result",
+    "excesses",
     "windows",
     "spectra",
     "features",

@@ -30,18 +30,20 @@ def _draw_limits(axes: Axes, rows: pd.DataFrame, unit: str, is_curve: bool) -> N
         axes.fill_between(x, low, high, color=colour, lw=0, label=_BAND_LABELS[deviations])
     axes.plot(x, expand_values("expected"), "k--", label="Median expected")
     inclusive_style: LineStyle = {"color": _INCLUSIVE_COLOUR, "lw": 1.1}
-    axes.plot(
-        x, expand_values("inclusive_expected"), "--", label="Inclusive, expected", **inclusive_style
-    )
-    if not rows.is_blind.iloc[0]:
-        line = "-" if is_curve else ""
-        observed, inclusive = rows[f"observed_{unit}"], rows[f"inclusive_observed_{unit}"]
-        axes.plot(positions, inclusive, f"s{line}", label="Inclusive, observed", **inclusive_style)
+    line, observed = "-" if is_curve else "", rows[f"observed_{unit}"]
+    if not (is_blind := rows.is_blind.iloc[0]):
         axes.plot(positions, observed, f"ko{line}", label="Observed")
+    if has_tests := "test" in rows:
+        label = "Inclusive, expected"
+        axes.plot(x, expand_values("inclusive_expected"), "--", label=label, **inclusive_style)
+    if has_tests and not is_blind:
+        inclusive = rows[f"inclusive_observed_{unit}"]
+        axes.plot(positions, inclusive, f"s{line}", label="Inclusive, observed", **inclusive_style)
         if (is_inclusive := (rows.test == "inclusive").to_numpy()).any():
             label = "Inclusive fit used"
             axes.plot(positions[is_inclusive], observed[is_inclusive], "ko", mfc="w", label=label)
-    quantity = r"$\sigma \times \mathrm{BR}$ [pb]" if unit == "pb" else "signal events"
+    factor = r"\mathrm{BR}" if has_tests else "A"
+    quantity = rf"$\sigma \times {factor}$ [pb]" if unit == "pb" else "signal events"
     axes.set(yscale="log", ylabel=f"95% CL limit on {quantity}")
 
 
@@ -88,6 +90,29 @@ def plot_limits(limits: pd.DataFrame, theory: pd.DataFrame, labels: Labels) -> F
     if limits.empty:
         panels[0].text(0.5, 0.5, "No signal has a limit", ha="center")
         panels[0].set_axis_off()
+    add_result_header(figure, first, labels)
+    add_legend(figure)
+    return figure
+
+
+def plot_model_independent(limits: pd.DataFrame, labels: Labels) -> Figure:
+    """The limits on a Gaussian peak against its mass, with one panel for each width."""
+    first, groups = limits.iloc[0], limits.replace(np.inf, np.nan).groupby("width_in_resolutions")
+    unit = "pb" if pd.notna(first.luminosity_fb) else "events"
+    figure, panels = create_panels(len(groups), 2, (4.6, 3.5), sharey=True)
+    mass_unit = "" if pd.isna(first.mass_unit) else f" [{labels(first.mass_unit)}]"
+    for axes, (_, rows) in zip(panels, groups, strict=True):
+        fractions = dict.fromkeys(f"{value:.2g}" for value in 100 * rows.width / rows.mass)
+        percentage = " to ".join(dict.fromkeys([*list(fractions)[:1], *list(fractions)[-1:]]))
+        axes.set(title=f"Gaussian peak, {percentage}% wide", xlabel=f"Mass{mass_unit}")
+        if rows[f"expected_{unit}"].isna().all():
+            axes.text(0.5, 0.5, "No valid limit", ha="center", transform=axes.transAxes)
+            continue
+        _draw_limits(axes, rows, unit, is_curve=len(rows) > 1)
+        if len(rows) == 1:
+            axes.set_xticks([0], [f"{rows.mass.iloc[0]:g}"])
+    if panels[0].get_yscale() == "log":
+        _format_log_axis(panels[0])
     add_result_header(figure, first, labels)
     add_legend(figure)
     return figure

@@ -24,12 +24,17 @@ _LOG_AXIS_RATIO = 5  # of the highest to the lowest mass, above which the axis i
 _LINEAR_SIGNIFICANCE = 6
 _SIGNIFICANCE_TICKS = (-2, 0, 1, 2, 3, 4, 5, 7, 10, 20, 50, 100, 200)
 _RANKING_NAMES = {"classifier": "classifier", "tagger": "jet taggers"}
+_TEST_STYLES = {
+    "classifier": ("Classifier", _CLASSIFIER_COLOUR),
+    "tagger": ("Jet taggers", _TAGGER_COLOUR),
+    "inclusive": ("Inclusive fit", _INCLUSIVE_COLOUR),
+}
 # Each panel's title, y label and checks.
 _CHECK_PANELS = (
     ("Mass predictability", "Rank correlation / limit", "mass_predictability"),
-    ("Inclusive fit", "Goodness-of-fit p-value", "goodness_of_fit"),
-    ("Spurious signal in the sidebands", r"Largest $|Z|$", "spurious_signal"),
-    ("Peak against other shapes", "Preference for a peak - limit", "peak_"),
+    ("Inclusive fit", "Error with the misfit / without", "error_scale"),
+    ("Excess without the decorrelation", r"Allowed - claimed [$\sigma$]", "peak_in_raw"),
+    ("Peak against an edge", "Preference for a peak - limit", "peak_or_edge"),
 )
 
 
@@ -78,28 +83,24 @@ def _draw_counts(axes: Axes, bins: pd.DataFrame, scale: pd.Series, colour: str, 
 
 def _draw_fit(top: Axes, bottom: Axes, bins: pd.DataFrame, best: pd.Series, labels: Labels) -> None:
     """Draw observed and expected counts, scaled to the median bin width, and the pulls."""
-    edges, widths = get_bin_edges(bins), bins.high - bins.low
+    # A masked range has no row, and is drawn as a bin without values.
+    edges = np.union1d(bins.low, bins.high)
+    bins = bins.set_index("low").reindex(edges[:-1]).reset_index(names="low").assign(high=edges[1:])
+    widths = bins.high - bins.low
     unit_width = float(f"{widths.median():.2g}")
     scale = unit_width / widths
     top.stairs(
         bins.expected * scale, edges, baseline=None, color=_INCLUSIVE_COLOUR, label="Background"
     )
-    if bins.expected_error.notna().all():
-        low, high = ((bins.expected + sign * bins.expected_error) * scale for sign in (-1, 1))
-        top.stairs(
-            high, edges, baseline=low.clip(lower=0), fill=True, color=_INCLUSIVE_COLOUR, alpha=0.25
-        )
+    low, high = ((bins.expected + sign * bins.expected_error) * scale for sign in (-1, 1))
+    top.stairs(
+        high, edges, baseline=low.clip(lower=0), fill=True, color=_INCLUSIVE_COLOUR, alpha=0.25
+    )
+    total, label = (bins.expected + bins.fitted_signal) * scale, "Background + fitted peak"
+    top.stairs(total, edges, baseline=None, color=COLOURS[3], linestyle="--", label=label)
+    if bins.stage.iloc[0] == "selected":
         _draw_counts(top, bins, scale, _CLASSIFIER_COLOUR, "Selected events")
     else:
-        total = (bins.expected + bins.fitted_signal) * scale
-        top.stairs(
-            total,
-            edges,
-            baseline=None,
-            color=COLOURS[3],
-            linestyle="--",
-            label="Background + fitted peak",
-        )
         _draw_counts(top, bins, scale, "black", "All events")
     if bins.observed.max() > 30 * max(bins.observed.min(), 3):
         top.set(yscale="log", ylim=(max(bins.observed.min(), 1) / 2, None))
@@ -118,7 +119,12 @@ def _draw_fit(top: Axes, bottom: Axes, bins: pd.DataFrame, best: pd.Series, labe
 def plot_spectra(spectra: pd.DataFrame, result: pd.DataFrame, labels: Labels) -> Figure:
     """Plot the full spectrum, and the best hypothesis before and after its selection."""
     best = result.iloc[0]
-    stages = dict(list(spectra[spectra.center == best.center].groupby("stage")))
+    fits = spectra[spectra.center == best.center]
+    # A stage may have a narrow and a wide fit. That of the best hypothesis's kind comes first.
+    fits = fits.assign(is_other=fits.is_wide != best.is_wide)
+    stages = {
+        name: rows[rows.is_other == rows.is_other.min()] for name, rows in fits.groupby("stage")
+    }
     figure = Figure((8.4, 7 if stages else 3.5), layout="constrained")
     grid = figure.add_gridspec(3, max(len(stages), 1), height_ratios=[3, 3, 1.1])
     axes = figure.add_subplot(grid[0, :] if stages else grid[:, :], yscale="log")
@@ -142,11 +148,11 @@ def plot_spectra(spectra: pd.DataFrame, result: pd.DataFrame, labels: Labels) ->
         title, test = f"Inclusive fit at {_format_mass(best, labels)}", "inclusive"
         if stage == "selected":
             test = best.selected_by
-            title = f"Best {100 * best.working_point:g}% by the {_RANKING_NAMES[test]}"
-        significance = best[f"{test}_significance"]
-        title += (
-            ": not testable" if pd.isna(significance) else rf": local ${significance:.1f}\sigma$"
-        )
+            title = f"Best {100 * best.working_point:g}% by the {_RANKING_NAMES.get(test, test)}"
+        is_wide = bool(bins.is_wide.iloc[0])
+        significance = best[f"{'wide_' * is_wide}{test}_significance"]
+        title += ", wide" * is_wide
+        title += ": no p-value" if pd.isna(significance) else rf": local ${significance:.1f}\sigma$"
         top = figure.add_subplot(grid[1, column], title=title)
         _draw_fit(top, figure.add_subplot(grid[2, column], sharex=top), bins, best, labels)
     return _finish_figure(figure, best, labels)
@@ -156,18 +162,20 @@ def plot_pvalues(table: pd.DataFrame, result: pd.DataFrame, labels: Labels) -> F
     """Plot the local significance of each test against the mass."""
     figure, (axes,) = create_panels(1, size=(6.6, 3.8))
     best, table = result.iloc[0], table.sort_values("center")
-    tests = {
-        "classifier": ("Classifier", _CLASSIFIER_COLOUR),
-        "tagger": ("Jet taggers", _TAGGER_COLOUR),
-        "inclusive": ("Inclusive fit", _INCLUSIVE_COLOUR),
-    }
-    for index, (test, (name, colour)) in enumerate(tests.items()):
-        if (significance := table[f"{test}_significance"]).notna().any():
-            axes.plot(table.center, significance.clip(lower=-3), "o-", color=colour, label=name)
+    significances = table.filter(regex="._significance$")
+    tests = [name.removesuffix("_significance") for name in significances if name[:5] != "wide_"]
+    for index, test in enumerate(tests):
+        name, colour = _TEST_STYLES.get(test, (test, COLOURS[(5 + index) % len(COLOURS)]))
+        narrow, wide = (table[f"{prefix}{test}_significance"] for prefix in ("", "wide_"))
+        if narrow.notna().any():
+            axes.plot(table.center, narrow.clip(lower=-3), "o-", color=colour, label=name)
+        if (is_tested := wide.notna()).any():
+            points = table.center[is_tested], wide[is_tested].clip(lower=-3)
+            axes.plot(*points, "s:", color=colour, mfc="w", label=f"{name}, wide")
         if len(centers := table.center[table.cause.map(str).str.contains(f"{test}:")]):
-            height = np.full(len(centers), -3.3 - 0.3 * index)
-            axes.plot(centers, height, "x", color=colour, label=f"{name}: not testable")
-    largest = np.nanmax([5, *(best[f"{test}_significance"] for test in tests)])
+            height = np.full(len(centers), -3.3 - 0.25 * index)
+            axes.plot(centers, height, "x", color=colour, label=f"{name}: no p-value")
+    largest = np.nanmax([5, *significances.max()])
     pvalue_axis = axes.twinx()
     for scaled_axes in (axes, pvalue_axis):
         scaled_axes.set_yscale("symlog", linthresh=_LINEAR_SIGNIFICANCE, linscale=1.5)
@@ -189,6 +197,8 @@ def plot_pvalues(table: pd.DataFrame, result: pd.DataFrame, labels: Labels) -> F
     if pd.notna(best.global_pvalue):
         title = rf"Global significance ${best.global_significance:.1f}\sigma$"
         title += f", at {_format_mass(best, labels)}"
+    if rejected_count := best.get("rejected_excesses", 0):
+        title += f"\nExcesses that a check rejects, not in that p-value: {rejected_count}"
     if earlier_count := best.get("earlier_results", 0):
         title += f"\nEarlier results of this search, not in that p-value: {earlier_count}"
     axes.set_title(title)
@@ -201,7 +211,7 @@ def _mark_empty(axes: Axes, text: str) -> None:
 
 
 def plot_checks(checks: pd.DataFrame, result: pd.DataFrame, labels: Labels) -> Figure:
-    """Plot every validity check against the mass, for each range that was tried."""
+    """Plot every validity check against the mass."""
     figure, panels = create_panels(len(_CHECK_PANELS), size=(4.0, 2.7))
     best = result.iloc[0]
     for axes, (title, quantity, prefix) in zip(panels, _CHECK_PANELS, strict=True):
@@ -213,10 +223,9 @@ def plot_checks(checks: pd.DataFrame, result: pd.DataFrame, labels: Labels) -> F
             continue
         if prefix == "mass_predictability":
             rows = rows.assign(value=rows.value / rows.limit, limit=1.0)
-        elif prefix == "goodness_of_fit":
-            rows = rows.assign(value=rows.value.clip(lower=1e-6))
-            axes.set(yscale="log", ylim=(5e-7, 2), ylabel=f"{quantity} (≥ $10^{{-6}}$)")
-        elif prefix == "peak_":
+        elif prefix == "error_scale":
+            axes.set_yscale("log" if rows.value.max() > 10 else "linear")
+        else:
             rows = rows.assign(value=rows.value - rows.limit, limit=0.0)
             axes.set_yscale("symlog" if rows.value.abs().max() > 30 else "linear")
         axes.axhline(rows.limit.iloc[0], color="black", linewidth=0.8, label="Limit")

@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from kitchensink._utils.seeds import create_rng
 from kitchensink.events.table import EventTable
 from kitchensink.events.window import MassWindow
-from kitchensink.search.classifier_test import MIN_REGION_EVENTS
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.predictability import ColumnSelection, select_columns
-from kitchensink.search.testing import check_events
+from kitchensink.search.trials import check_events
+from kitchensink.search.window_selection import MIN_REGION_EVENTS
 from kitchensink.weak.binning import encode_events, estimate_edges
 from kitchensink.weak.decorrelation import Decorrelation
 
@@ -88,22 +88,6 @@ def _filter_usable(
     return [
         result for result in selections if result.is_valid and len(result.excluded) < len(names)
     ]
-
-
-def find_blind_exclusions(
-    events: EventTable, hypotheses: Sequence[Hypothesis], names: Sequence[str], seed: int
-) -> list[int] | None:
-    """Find the fewest columns that a repeat excludes, since a signal can only add to them.
-
-    The result is None if the mass stays predictable in every repeat, and empty without a repeat.
-    """
-    selections = []
-    for repeat in _plan_repeats(events.mass, hypotheses):
-        selections.append(selection := _select_columns(events, repeat, names, seed))
-        if selection.is_valid and not selection.excluded:
-            return []
-    exclusions = [selection.excluded for selection in _filter_usable(selections, names)]
-    return min(exclusions, key=len, default=None if selections else [])
 
 
 def _check_predictability(

@@ -18,6 +18,7 @@ from kitchensink.features.dijet_tables import convert_columns, get_standard_name
 from kitchensink.features.names import MASSES, RATIOS, compute_ratio
 from kitchensink.features.sets import resolve_search_default
 from kitchensink.io.lhco import JET_COLUMNS
+from kitchensink.io.numeric import to_finite_numbers
 from kitchensink.io.tables import check_distinct_columns, normalize_column_names
 from kitchensink.weak.recipes import Subspace, check_subspace
 
@@ -32,6 +33,7 @@ class FeatureInput(NamedTuple):
     names: list[str]
     subspace: Subspace
     column_report: dict[str, str | None]
+    weights: NDArray[np.float64] | None = None
 
 
 def to_mass_array(mass: Any) -> np.ndarray:
@@ -161,6 +163,17 @@ def _restrict_subspace(
     return [standard_names[indexed[index]] for index in kept], restricted
 
 
+def _read_weights(frame: pd.DataFrame, layout: TableLayout) -> NDArray[np.float64] | None:
+    weights = to_finite_numbers(frame[layout.weight_candidates], "X").to_numpy(np.float64)
+    if (weights != weights[:, :1]).any():
+        raise InputError(
+            f"X: its event weight is ambiguous, since it has the columns "
+            f"{', '.join(layout.weight_candidates)}. Give the others the role `ignored` in "
+            "column_roles."
+        )
+    return weights[:, 0] if layout.weight_candidates else None
+
+
 def prepare_features(
     mass: np.ndarray, X: Any, subspace: Subspace | None, column_roles: Mapping[str, str]
 ) -> FeatureInput:
@@ -170,6 +183,7 @@ def prepare_features(
         return FeatureInput(no_features, [], Subspace(), {})
     layout = infer_layout(_iter_chunks(frame), "X", column_roles, mass)
     check_listed_columns(column_roles, frame.columns, "X")
+    weights = _read_weights(frame, layout)
     excluded = layout.excluded | dict.fromkeys(layout.constants, "constant")
     names = [name for name in layout.features if name not in excluded]
     if names and subspace is None:
@@ -179,10 +193,10 @@ def prepare_features(
     elif subspace is not None:
         names, subspace = _restrict_subspace(subspace, frame, layout, names)
     if subspace is None or len(subspace.columns) == 0:
-        return FeatureInput(no_features, [], Subspace(), dict(excluded))
+        return FeatureInput(no_features, [], Subspace(), dict(excluded), weights)
     used = {names[index] for index in subspace.columns}
     report = {name: None if name in used else "not in the subspace" for name in names} | excluded
     # Without the LHCO's jet columns, a mass column of X is not needed.
     inputs = [name for name in layout.inputs if name not in excluded or name.lower() in JET_COLUMNS]
     features = _open_features(frame, inputs, names)
-    return FeatureInput(features, names, subspace.add_mass_prior(names), report)
+    return FeatureInput(features, names, subspace.add_mass_prior(names), report, weights)

@@ -11,14 +11,16 @@ from kitchensink.errors import ConfigError
 from kitchensink.events.window import MassWindow
 
 DEFAULT_RESOLUTION = 0.04
-MAX_RESOLUTION = 0.25
+MIN_RESOLUTION, MAX_RESOLUTION = 1e-6, 0.25
 MAX_WIDTH = 10**9
-DEFAULT_WORKING_POINTS = (0.1, 0.03, 0.01, 0.003, 0.001, 0.0003)
+WIDE_FACTOR = 2.5  # the width of a wide peak, in resolutions
 # In resolutions. A resolution of 4% at 3500 GeV gives the dijet paper's 400 GeV signal region.
 _SIGNAL_REGION_WIDTH = 400 / 140
 _SIDEBAND_WIDTH = 5.0
 _MIN_SIDEBAND_WIDTH = 1.4
 _SIDEBAND_SHRINK_FACTOR = 0.55
+# In widths of a wide peak.
+_WIDE_SIDEBAND_WIDTH, _WIDE_SPACING = 2.6, 0.7
 
 type Width = float | str  # in the unit of the mass, or a percentage of the mass such as "10%"
 
@@ -30,6 +32,7 @@ class Hypothesis(NamedTuple):
     resolution: float  # the standard deviation of the peak's core
     width: float  # of the signal region
     sideband_width: float  # at most
+    is_wide: bool = False
 
     def list_windows(self) -> list[MassWindow]:
         """List the windows that the classifier may use, widest first."""
@@ -56,7 +59,7 @@ def build_hypotheses(
     width: Width | None,
     sideband_width: Width | None,
 ) -> list[Hypothesis]:
-    """Check the arguments of `scan`, and return its hypotheses in the order of `centers`.
+    """Return the narrow hypotheses in the order of `centers`.
 
     Within `mass_range`, neighbouring hypotheses are at most one resolution apart.
 
@@ -65,8 +68,6 @@ def build_hypotheses(
     """
     if (centers is None) == (mass_range is None):
         raise ConfigError("Give either centers, or a mass_range in which they are placed.")
-    if resolution is not None:
-        resolution = check_number("resolution", resolution, 0, MAX_RESOLUTION, "(]")
 
     def build_hypothesis(center: float) -> Hypothesis:
         deviation = (resolution or DEFAULT_RESOLUTION) * center
@@ -86,11 +87,28 @@ def build_hypotheses(
         return Hypothesis(center, deviation, region_width, sidebands)
 
     if mass_range is not None:
-        bounds = check_numbers("mass_range", mass_range, 2)
-        if len(bounds) != 2 or bounds[0] > bounds[1]:
+        if mass_range[0] >= mass_range[1]:
             raise ConfigError(f"mass_range must be [lowest, highest]; got {mass_range!r}.")
-        centers = _place_centers(*map(build_hypothesis, bounds))
+        centers = _place_centers(*map(build_hypothesis, mass_range))
     return [build_hypothesis(center) for center in check_numbers("centers", centers, MAX_CENTERS)]
+
+
+def add_wide_hypotheses(narrow: Sequence[Hypothesis]) -> list[list[Hypothesis]]:
+    """Pair each of `narrow` with a wide hypothesis, unless a lower one is near.
+
+    >>> groups = add_wide_hypotheses(build_hypotheses([3500, 3300, 3700], None, None, None, None))
+    >>> [[h.resolution for h in group] for group in groups]
+    [[140.0], [132.0, 330.0], [148.0, 370.0]]
+    """
+    groups, next_center = {hypothesis: [hypothesis] for hypothesis in narrow}, -math.inf
+    for hypothesis in sorted(narrow):
+        center, deviation = hypothesis.center, WIDE_FACTOR * hypothesis.resolution
+        if center >= next_center and deviation <= MAX_RESOLUTION * center:
+            width = _SIGNAL_REGION_WIDTH * deviation
+            sidebands = min(_WIDE_SIDEBAND_WIDTH * deviation, (center - width / 2) / 2)
+            groups[hypothesis].append(Hypothesis(center, deviation, width, sidebands, True))
+            next_center = center + _WIDE_SPACING * deviation
+    return list(groups.values())
 
 
 def _place_centers(first: Hypothesis, last: Hypothesis) -> list[float]:

@@ -95,7 +95,7 @@ class WindowModel:
         record = {
             "window": asdict(self.window),
             "features": list(self.features),
-            "hypothesis": self.hypothesis,
+            "hypothesis": self.hypothesis[:4],
             "classifier": asdict(self.classifier),
             "fold_count": self.fold_count,
             "non_closure": self.non_closure,

@@ -16,7 +16,7 @@ from kitchensink.weak.training_set import TrainingSet
 _RECIPE = Recipe(
     max_rounds=40, max_leaves=16, learning_rate=0.25, validation_fraction=0.15, n_iter_no_change=4
 )
-_MAX_ROWS = 30_000
+_MIN_ROWS, _MAX_ROWS = 30, 30_000
 _MIN_SIGNIFICANCE = 4.5  # of a rank correlation that counts
 # The largest rank correlation between the predicted and the true mass. A dependence that is linear
 # in log mass is harmless, and what it leaves is of the order of the correlation squared.
@@ -123,6 +123,7 @@ def select_columns(
     predictions = {
         name: _MassPrediction.from_rows(codes, mass, rows)
         for name, rows in zip(_LIMITS, (lower, upper, both), strict=True)
+        if len(rows) >= _MIN_ROWS
     }
     region_count = region_count or len(mass) - len(lower) - len(upper)
     size_factor = min(_REFERENCE_COUNT / region_count, 1) ** 0.25
@@ -132,13 +133,12 @@ def select_columns(
         return float(max(factor * size_factor * _LIMITS[name], noise_limit))
 
     kept, excluded = columns.tolist(), list[int]()
-    while kept:
+    while kept and predictions:
         seed = int(rng.integers(2**31))
         models = {name: task.fit_model(kept, seed) for name, task in predictions.items()}
         values = {name: predictions[name].compute_correlation(models[name]) for name in models}
         checks = [
             Check(
-                "classifier",
                 f"mass_predictability_{name}",
                 *window.mass_range,
                 value,

@@ -1,7 +1,6 @@
 """The significance of a peak among the best-ranked events of each fold."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +9,13 @@ from scipy.special import ndtri_exp
 from kitchensink._utils.seeds import create_rng
 from kitchensink.events.window import MassWindow
 from kitchensink.search.hypotheses import Hypothesis
-from kitchensink.stats import peaks
+from kitchensink.search.hypothesis_tests.base import Outcome
+from kitchensink.search.settings import SearchSettings
 from kitchensink.stats.evalue import MixtureTest, compute_contrast, get_quantile_edges
 from kitchensink.stats.poisson import FloatArray
+from kitchensink.stats.spectra.building import build_efficiency_model
+from kitchensink.stats.spectra.model import SpectrumModel
+from kitchensink.stats.spectra.template import integrate_template
 
 # The inner edges of the e-value's mass bins, in resolutions.
 _HALF_EDGES = np.array([0.25, 0.75, 1.25, 1.75, 2.5, 3.5, 5.0])
@@ -20,6 +23,7 @@ _MASS_EDGES = np.concatenate([[-np.inf], -_HALF_EDGES[::-1], _HALF_EDGES, [np.in
 _SLOPE_RANK = 100  # the background in the signal region of the cut whose slope the toys get
 _CUT_FACTOR = 1.5  # the rank of the cut that describes an excess, over its profile's half width
 _MAX_CUT_QUANTILE = 0.25
+_MIN_SELECTED_EVENTS = 40  # of the spectrum on which an excess is checked
 
 
 def assign_folds(
@@ -43,12 +47,6 @@ def compute_quantiles(scores: NDArray[np.floating], rng: np.random.Generator) ->
     return quantiles
 
 
-class RankingResult(NamedTuple):
-    significance: float
-    log_evalue: float
-    best_efficiency: float  # of the cut that describes the excess best
-
-
 @dataclass(frozen=True)
 class RankingTest:
     """The test of a window's events, for any ranking that has not seen its own fold's masses."""
@@ -58,7 +56,7 @@ class RankingTest:
     mass: FloatArray
     folds: NDArray[np.intp]
     tested_folds: range
-    non_closure: float
+    settings: SearchSettings
 
     def _bin_masses(self) -> tuple[NDArray[np.intp], FloatArray, FloatArray]:
         """Return each event's mass bin, and each bin's mean log mass and signal fraction."""
@@ -67,13 +65,16 @@ class RankingTest:
         bins = np.searchsorted(_MASS_EDGES[1:-1], offsets)
         sizes = np.bincount(bins, minlength=bin_count).clip(min=1)
         log_mass = np.bincount(bins, np.log(self.mass / center), bin_count) / sizes
-        return bins, log_mass, peaks.integrate_peak(_MASS_EDGES.clip(offsets.min(), offsets.max()))
+        edges = _MASS_EDGES.clip(offsets.min(), offsets.max())
+        return bins, log_mass, integrate_template(edges[:-1], edges[1:])
 
     def compute_event_contrast(self) -> FloatArray:
         """Return g(m) of each event, for all folds together."""
         bins, log_mass, fractions = self._bin_masses()
         totals = np.bincount(bins, minlength=len(log_mass))[None]
-        return compute_contrast(totals, log_mass, fractions, self.non_closure).values[0, bins]
+        return compute_contrast(
+            totals, log_mass, fractions, self.settings.options.non_closure
+        ).values[0, bins]
 
     def _estimate_slope(self, is_selected: NDArray[np.bool]) -> float:
         """Estimate the relative efficiency's derivative by log mass from the sidebands."""
@@ -83,7 +84,7 @@ class RankingTest:
             return 0.0
         return float((log_mass[selected].mean() - log_mass.mean()) / log_mass.var())
 
-    def test_quantiles(self, quantiles: FloatArray, toy_count: int, seed: int) -> RankingResult:
+    def test_quantiles(self, quantiles: FloatArray) -> Outcome:
         """Test the ranking in which each event has a score quantile within its fold."""
         region_count = int(self.window.is_in_signal_region(self.mass).sum())
         mass_bins, log_mass, fractions = self._bin_masses()
@@ -95,13 +96,23 @@ class RankingTest:
 
         slope = self._estimate_slope(quantiles <= _SLOPE_RANK / region_count)
         test = MixtureTest.from_spectrum(
-            counts.sum(axis=1), log_mass, fractions, self.non_closure, slope
+            counts.sum(axis=1), log_mass, fractions, self.settings.options.non_closure, slope
         )
         counts = counts[:, :-1]  # the last rank bin has the events that no profile weights
-        toy_rng = create_rng(seed, "toys", self.hypothesis.center)
+        toy_count = self.settings.options.toys
+        toy_rng = create_rng(self.settings.seed, "toys", self.hypothesis.center)
         log_pvalue = test.compute_log_pvalue(counts, toy_count, toy_rng)
-        return RankingResult(
+        cut = _CUT_FACTOR * test.find_best_rank(counts) / region_count
+        return Outcome(
             -float(ndtri_exp(min(log_pvalue, -1 / toy_count))),
-            float(test.compute_log_evalue(counts)),
-            min(_CUT_FACTOR * test.find_best_rank(counts) / region_count, _MAX_CUT_QUANTILE),
+            window=self.window,
+            best_efficiency=min(cut, _MAX_CUT_QUANTILE),
+            log_evalue=float(test.compute_log_evalue(counts)),
         )
+
+    def build_selected_model(self, quantiles: FloatArray, cut: float) -> SpectrumModel | None:
+        """Model the spectrum of the tested events with a quantile of at most `cut`."""
+        is_tested = self.folds >= self.tested_folds.start
+        is_selected = quantiles[is_tested] <= max(cut, _MIN_SELECTED_EVENTS / is_tested.sum())
+        center, resolution = self.hypothesis[:2]
+        return build_efficiency_model(self.mass[is_tested], is_selected, center, resolution)

@@ -18,14 +18,22 @@ from kitchensink.errors import ConfigError, InputError
 from kitchensink.events.table import ArrayFeatures, EventTable
 from kitchensink.io.stored import save_arrays
 from kitchensink.search.archive import open_archive
+from kitchensink.search.reporting import format_result
 
 if TYPE_CHECKING:  # the module loads numba
     from kitchensink.search.model import WindowModel
 
 _TABLES = ("table", "spectra", "features", "distributions", "events", "checks", "columns")
+EXCESS_COLUMNS = {
+    **dict.fromkeys(("mass", "mass_error", "width", "width_error"), float),
+    **dict.fromkeys(("signal_count", "signal_count_error"), float),
+    **dict.fromkeys(("selected_count", "selected_count_error"), float),
+    **dict.fromkeys(("local_significance", "global_significance"), float),
+    **{"status": str, "cause": str, "is_wide": bool, "test": str, "center": float},
+}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ScanResult:
     """The global p-value of a scan, and its tables.
 
@@ -36,7 +44,7 @@ class ScanResult:
     global_significance : float
         That p-value in standard deviations, and 0 if it is above 0.5.
     table : DataFrame
-        One row for each hypothesis, with its `status` and its local significances.
+        One row for each center, with its `status` and its local significances.
     spectra : DataFrame
         The full spectrum, and each hypothesis's spectrum before and after its cut.
     features : DataFrame
@@ -51,6 +59,9 @@ class ScanResult:
         Whether each input column is a feature, and if not, why.
     classifiers : mapping of float to bytes
         The serialized classifiers of each center that has any, for `score_events`.
+    excesses : DataFrame
+        Each distinct excess of a local 3 sigma or more, with its fitted `mass`, `width` and
+        `signal_count`, its `status` ("accepted" or "rejected") and the `cause` of a rejection.
     """
 
     global_pvalue: float
@@ -63,6 +74,11 @@ class ScanResult:
     checks: pd.DataFrame
     columns: pd.DataFrame
     classifiers: Mapping[float, bytes] = field(default_factory=dict, repr=False)
+    excesses: pd.DataFrame = field(kw_only=True)
+
+    def __repr__(self) -> str:
+        headline = self.build_headline().to_dict("records")[0]
+        return "\n".join(format_result(headline, self.excesses.to_dict("records")))
 
     @property
     def excluded_features(self) -> dict[str, str]:
@@ -81,7 +97,8 @@ class ScanResult:
         Returns
         -------
         DataFrame
-            `best`, the global p-value and significance, and the numbers of events and hypotheses.
+            `best`, the global p-value and significance, and the whole scan's numbers of events,
+            hypotheses, tests and excesses.
         """
         return self.table.loc[[self.best.name]].assign(
             global_pvalue=self.global_pvalue,
@@ -89,6 +106,11 @@ class ScanResult:
             searched_events=int(self.spectra.observed[self.spectra.stage == "full"].sum()),
             hypotheses=len(self.table),
             untestable_hypotheses=int(self.table.significance.isna().sum()),
+            **self.table.filter(["planned_tests", "lost_tests"]).sum(),
+            **{
+                f"{status}_excesses": int((self.excesses.status == status).sum())
+                for status in ("accepted", "rejected")
+            },
         )
 
     def _load_model(self, center: float | None) -> WindowModel:
@@ -167,7 +189,7 @@ class ScanResult:
             The file to write or replace. It is a versioned .npz archive without pickle, whatever
             its suffix.
         """
-        contents = {name: getattr(self, name).to_parquet() for name in _TABLES}
+        contents = {name: getattr(self, name).to_parquet() for name in (*_TABLES, "excesses")}
         for index, content in enumerate(self.classifiers.values()):
             contents[f"classifier_{index}"] = content
         try:
@@ -181,6 +203,29 @@ class ScanResult:
             raise InputError(
                 f"{path}: cannot be written ({error.strerror}). Give the path of a writable file."
             ) from error
+
+
+def _list_unfitted_excesses(table: pd.DataFrame) -> pd.DataFrame:
+    """List the local maxima of a result that was stored without `excesses`."""
+    from kitchensink.search.excess_check import MIN_EXCESS_SIGNIFICANCE
+    from kitchensink.search.trials import correct_for_trials
+
+    table = table.sort_values("center")
+    local = table.filter(regex="._significance$").fillna(-math.inf)
+    best = local.max(axis=1)
+    is_maximum = ~(best.shift(1) >= best) & ~(best.shift(-1) > best)
+    rows = table.assign(
+        mass=table.center,
+        width=table.resolution,
+        local_significance=best,
+        global_significance=[correct_for_trials(z, len(table))[1] for z in table.significance],
+        status="accepted",
+        cause="",
+        is_wide=False,
+        test=local.idxmax(axis=1).str.removesuffix("_significance"),
+    )[is_maximum & (best >= MIN_EXCESS_SIGNIFICANCE)]
+    rows = rows.sort_values("local_significance", ascending=False, ignore_index=True)
+    return rows.reindex(columns=list(EXCESS_COLUMNS)).astype(EXCESS_COLUMNS)
 
 
 def load_result(path: str | os.PathLike[str]) -> ScanResult:
@@ -202,7 +247,10 @@ def load_result(path: str | os.PathLike[str]) -> ScanResult:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     with file, open_archive(file, str(path)) as arrays:
         pvalue, significance = arrays["global_result"].tolist()
-        tables = {name: pd.read_parquet(io.BytesIO(arrays[name].tobytes())) for name in _TABLES}
+        names = [*_TABLES, *(["excesses"] if "excesses" in arrays else [])]
+        tables = {name: pd.read_parquet(io.BytesIO(arrays[name].tobytes())) for name in names}
+        if "excesses" not in tables:
+            tables["excesses"] = _list_unfitted_excesses(tables["table"])
         classifiers = {
             center: arrays[f"classifier_{index}"].tobytes()
             for index, center in enumerate(arrays["classifier_centers"].tolist())

@@ -3,34 +3,34 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from kitchensink._utils import parameters
-from kitchensink._utils.parameters import check_integer, check_number, check_numbers
+from kitchensink._utils.parameters import check_random_state
 from kitchensink._utils.progress import create_progress_bar
+from kitchensink._utils.seeds import create_rng
 from kitchensink._utils.threads import resolve_thread_count
+from kitchensink.errors import InputError
 from kitchensink.events.table import EventTable
 from kitchensink.features.column_report import format_columns
-from kitchensink.search.classifier_test import SearchSettings, run_classifier_test
 from kitchensink.search.feature_input import prepare_features, to_mass_array
-from kitchensink.search.hypotheses import (
-    DEFAULT_WORKING_POINTS,
-    Hypothesis,
-    Width,
-    build_hypotheses,
-)
-from kitchensink.search.inclusive import run_inclusive_test
+from kitchensink.search.hypotheses import Hypothesis, Width
+from kitchensink.search.options import SearchOptions, get_default
 from kitchensink.search.results import ScanResult
+from kitchensink.search.settings import SearchData, SearchSettings
 from kitchensink.search.summary import summarise_scan
-from kitchensink.search.taggers.network import tag_events
-from kitchensink.search.taggers.testing import run_tagger_test
-from kitchensink.search.testing import HypothesisResult, check_events
+from kitchensink.search.trials import check_events, iter_trials
+from kitchensink.stats.unweighting import cap_weights, unweight_sample
 from kitchensink.weak.classifier import Classifier
 from kitchensink.weak.recipes import Subspace, get_recipe
 
+_WEIGHT_REMEDY = (
+    "Give unweighted events or, if the column is no event weight, the role `ignored` in "
+    "column_roles."
+)
 _logger = logging.getLogger(__name__)
 
 
@@ -38,33 +38,34 @@ def prepare_search(
     mass: NDArray[np.float64],
     X: ArrayLike | pd.DataFrame | None,
     hypotheses: Sequence[Hypothesis],
-    n_folds: int,
-    n_members: int,
-    recipe: str,
-    subspace: Subspace | None,
-    non_closure: float,
-    n_toys: int,
-    n_jobs: int | None,
-    random_state: object,
-    column_roles: Mapping[str, str] | None,
-) -> tuple[EventTable, SearchSettings, dict[str, str | None]]:
-    """Check the arguments of `scan`. Returns the events, the settings and the column report."""
-    n_folds = check_integer("n_folds", n_folds, 2, parameters.MAX_FOLDS)
-    n_members = check_integer("n_members", n_members, 1, parameters.MAX_MEMBERS)
-    n_toys = check_integer("n_toys", n_toys, 100, parameters.MAX_TOYS)
-    non_closure = check_number("non_closure", non_closure, 0, parameters.MAX_NON_CLOSURE, "[]")
-    thread_count, state = resolve_thread_count(n_jobs), parameters.check_random_state(random_state)
+    options: SearchOptions,
+    arguments: Mapping[str, Any],
+    allows_weights: bool = True,
+) -> tuple[SearchData, SearchSettings, dict[str, str | None]]:
+    """Check the `arguments` of `scan` that are no options. The last result is the column report."""
+    thread_count = resolve_thread_count(arguments["n_jobs"])
+    state = check_random_state(arguments["random_state"])
     seed = state if isinstance(state, int) else int(np.random.default_rng(state).integers(2**31))
-
-    features, names, subspace, column_report = prepare_features(
-        mass, X, subspace, column_roles or {}
+    features, names, subspace, column_report, weights = prepare_features(
+        mass, X, arguments["subspace"], arguments["column_roles"] or {}
     )
     _logger.info("%s", "\n".join(format_columns("X", column_report)))
     events = EventTable(mass, features, {"row": np.arange(len(mass))})
+    lowest_mass = min(hypothesis.list_windows()[0].mass_range[0] for hypothesis in hypotheses)
+    if (weights := cap_weights(weights, mass >= lowest_mass, True, "X")) is not None:
+        rng = create_rng(seed, "search unweighting", "data")
+        events = events.take(unweight_sample(weights, rng, "X", _WEIGHT_REMEDY))
+        _logger.info("Unweighting X keeps %d of %d events", len(events), len(mass))
+        if len(events) < len(mass) and not allows_weights:
+            raise InputError(
+                f"X has weights, so only {len(events)} of its {len(mass)} events would be searched "
+                f"and a limit would refer to that part. {_WEIGHT_REMEDY}"
+            )
     check_events(events, hypotheses, names)
-    classifier = Classifier(n_members, get_recipe(recipe), subspace, "fast", thread_count)
-    settings = SearchSettings(names, classifier, n_folds, non_closure, n_toys, seed)
-    return events, settings, column_report
+    recipe = get_recipe(options.recipe)
+    classifier = Classifier(options.members, recipe, subspace, "fast", thread_count)
+    settings = SearchSettings(names, classifier, options, seed)
+    return SearchData(events, settings.background), settings, column_report
 
 
 def scan(
@@ -73,25 +74,30 @@ def scan(
     centers: float | Sequence[float] | None = None,
     width: Width | None = None,
     sideband_width: Width | None = None,
-    working_points: Sequence[float] = DEFAULT_WORKING_POINTS,
-    n_folds: int = 10,
-    n_members: int = 20,
-    recipe: str = "sensitive",
+    working_points: Sequence[float] = tuple(get_default("working_points")),
+    n_folds: int = get_default("folds"),
+    n_members: int = get_default("members"),
+    recipe: str = get_default("recipe"),
     subspace: Subspace | None = None,
-    non_closure: float = 0.05,
-    n_toys: int = 2000,
+    non_closure: float = get_default("non_closure"),
+    n_toys: int = get_default("toys"),
     n_jobs: int | None = 1,
     random_state: int | np.random.Generator | np.random.RandomState | None = 0,
     column_roles: Mapping[str, str] | None = None,
     *,
     mass_range: Sequence[float] | None = None,
     resolution: float | None = None,
-    taggers: bool = True,
+    taggers: bool = get_default("taggers"),
+    wide_peaks: bool = get_default("wide_peaks"),
+    fit_range: Sequence[float] | None = None,
+    masked_ranges: Sequence[Sequence[float]] = (),
+    background_shape: Mapping[str, ArrayLike] | None = None,
+    disabled_tests: Sequence[str] = (),
 ) -> ScanResult:
     r"""Search for a resonance in unlabelled events.
 
-    Each hypothesis gets a weakly supervised test, a test with pretrained jet taggers and an
-    inclusive fit, all with validity checks.
+    Each narrow and each wide hypothesis gets a weakly supervised test, a test with pretrained jet
+    taggers and an inclusive fit, all with validity checks.
     The global p-value is :math:`\min(1, n \min_i p_i)` over all :math:`n` planned tests.
 
     Parameters
@@ -100,7 +106,7 @@ def scan(
         The resonance variable of each event, in any unit.
     X : DataFrame, array_like or None
         The features, with a row for each event. Columns get their roles as those of a file do.
-        Without any, only the inclusive fit runs.
+        Without any, only the inclusive fit runs. Events with a weight column are unweighted.
     centers : float or sequence of float, optional
         The masses to test. Give either this or `mass_range`.
     width : float or str, optional
@@ -131,52 +137,39 @@ def scan(
     mass_range : (float, float), optional
         The lowest and the highest mass to test. Hypotheses are placed one resolution apart.
     resolution : float, optional
-        The standard deviation of the signal's peak as a fraction of its mass. The default is
+        The standard deviation of a narrow peak as a fraction of its mass. The default is
         `width` / 2.86 if that is given, and 0.04 otherwise.
     taggers : bool
         Run the tagger test if the features include the jet masses, all N-subjettiness values and
         the EFPs up to degree 5.
+    wide_peaks : bool
+        Also test for peaks 2.5 resolutions wide.
+    fit_range : (float, float), optional
+        The lowest and the highest mass that any test reads.
+    masked_ranges : sequence of (float, float)
+        Ranges of masses that no test reads.
+    background_shape : mapping, optional
+        A known shape of the spectrum as increasing `masses` and their `densities`. The inclusive
+        fit multiplies it by a smooth function.
+    disabled_tests : sequence of str
+        Tests that do not run and are no trials: "classifier", "tagger" or "inclusive".
 
     Returns
     -------
     ScanResult
-        The global p-value, the tables and the trained classifiers.
+        The global p-value, the excesses, the tables and the trained classifiers.
     """
-    mass = to_mass_array(mass)
-    hypotheses = build_hypotheses(centers, mass_range, resolution, width, sideband_width)
-    points = check_numbers("working_points", working_points, parameters.MAX_WORKING_POINTS, 1)
-    events, settings, column_report = prepare_search(
-        mass,
-        X,
-        hypotheses,
-        n_folds,
-        n_members,
-        recipe,
-        subspace,
-        non_closure,
-        n_toys,
-        n_jobs,
-        random_state,
-        column_roles,
+    options = SearchOptions.from_arguments(arguments := locals())
+    groups, results = options.build_hypotheses(), []
+    data, settings, column_report = prepare_search(
+        to_mass_array(mass), X, [group[0] for group in groups], options, arguments
     )
-    settings = replace(settings, uses_taggers=bool(taggers))
-    tagged = tag_events(events) if "tagger" in settings.tests else events
-    results, classifiers, sorted_mass = [], {}, np.sort(mass)
-    with create_progress_bar("Scanning", len(hypotheses), "hypotheses") as bar:
-        for hypothesis in hypotheses:
-            classifier = run_classifier_test(events, hypothesis, settings)
-            if classifier.model:  # compressed, since there may be hundreds
-                classifiers[hypothesis.center] = classifier.model.to_bytes()
-            results.append(
-                HypothesisResult(
-                    hypothesis,
-                    replace(classifier, model=None),
-                    run_tagger_test(tagged, hypothesis, settings),
-                    run_inclusive_test(sorted_mass, hypothesis),
-                )
-            )
+    with create_progress_bar("Scanning", len(groups), "hypotheses") as bar:
+        for hypotheses in groups:
+            results.append(list(iter_trials(data, hypotheses, settings)))
             bar.update()
     summary = summarise_scan(
-        events, results, settings.features, settings.tests, column_report, points
+        data, results, settings.features, column_report, options.working_points
     )
+    classifiers = {h.center: o.model for trials in results for h, _, o in trials if o.model}
     return replace(summary, classifiers=classifiers)

@@ -1,158 +1,172 @@
-"""From the tests of all hypotheses to the global p-value and the tables."""
+"""From the trials of a scan to the global p-value and the tables."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_ndtr, ndtr, ndtri_exp
+from scipy.special import ndtr
 
-from kitchensink.events.table import EventTable
 from kitchensink.features.column_report import ColumnReport, list_column_rows
-from kitchensink.search import excess
+from kitchensink.search import selected_events, spectrum_tables
 from kitchensink.search.checks import Check
-from kitchensink.search.classifier_test import ScoredEvents
+from kitchensink.search.excesses import build_excess_table
+from kitchensink.search.hypothesis_tests import Outcome, list_test_names
+from kitchensink.search.hypothesis_tests.base import ScoredEvents
 from kitchensink.search.results import ScanResult
-from kitchensink.search.spectrum_tables import (
-    build_fit_spectrum,
-    build_full_spectrum,
-    build_selected_spectrum,
-)
-from kitchensink.search.testing import HypothesisResult
+from kitchensink.search.settings import SearchData
+from kitchensink.search.trials import Trial, correct_for_trials
+from kitchensink.stats.spectra.building import build_efficiency_model
 
-# By whether the classifier or the taggers give a p-value, and whether the inclusive test does.
+# By whether the inclusive test gives a p-value for a narrow peak, and whether another test does.
 _STATUSES = {
     (True, True): "tested",
-    (True, False): "classifier only",
-    (False, True): "inclusive only",
+    (False, True): "classifier only",
+    (True, False): "inclusive only",
     (False, False): "not testable",
 }
-_TESTS = ("classifier", "tagger", "inclusive")
-_SPECTRUM_COLUMNS = [
-    *("stage", "center", "working_point", "low", "high", "signal_region", "inclusive", "observed"),
-    *("observed_low", "observed_high", "expected", "expected_error", "fitted_signal", "pull"),
-]
+_CUT_COLUMNS = ["working_point", "events", "observed", "expected", "expected_error"]
 
 
-def correct_for_trials(significance: float, test_count: int) -> tuple[float, float]:
-    """Return Bonferroni's p-value for the best of `test_count` tests, and its significance.
-
-    >>> [round(value, 4) for value in correct_for_trials(3.0, 10)]
-    [0.0135, 2.2115]
-    """
-    if np.isnan(significance):
-        return np.nan, np.nan
-    log_pvalue = min(log_ndtr(-significance) + np.log(test_count), 0.0)
-    return float(np.exp(log_pvalue)), max(-float(ndtri_exp(log_pvalue)), 0.0) + 0.0
-
-
-def _choose_ranking(result: HypothesisResult) -> str:
-    """Return the test whose selected events the tables describe: the more significant one."""
-    is_tagger_better = result.tagger.significance > np.nan_to_num(
-        result.classifier.significance, nan=-np.inf
+def _find_best(trials: Sequence[Trial]) -> Trial | None:
+    return max(
+        trials, key=lambda t: np.nan_to_num(t.outcome.significance, nan=-np.inf), default=None
     )
-    return "tagger" if is_tagger_better else "classifier"
 
 
-def _build_row(result: HypothesisResult, tests: Sequence[str]) -> dict[str, object]:
-    hypothesis, classifier, tagger, inclusive = result
-    significances = {test: getattr(result, test).significance for test in _TESTS}
-    pvalue, significance = correct_for_trials(np.fmax.reduce([*significances.values()]), len(tests))
-    causes = {test: getattr(result, test).cause for test in _TESTS}
-    window = getattr(result, _choose_ranking(result)).window
+def _find_ranking(trials: Sequence[Trial]) -> Trial | None:
+    """Return the trial whose selected events the tables describe: the most significant one."""
+    return _find_best([trial for trial in trials if trial.outcome.events])
+
+
+def _build_row(trials: Sequence[Trial], trial_count: float) -> dict[str, object]:
+    """Describe the `trials` of one center, which bears `trial_count` of the scan's trials."""
+    outcomes = defaultdict(Outcome, {"wide_" * h.is_wide + test: o for h, test, o in trials})
+    names = [prefix + name for prefix in ("", "wide_") for name in list_test_names()]
+    best, ranking = _find_best(trials), _find_ranking(trials)
+    assert best is not None
+    pvalue, significance = correct_for_trials(best.outcome.significance, trial_count)
+    tested = {t.test for t in trials if not t.hypothesis.is_wide and not t.outcome.cause}
+    causes: dict[bool, list[str]] = {False: [], True: []}
+    for hypothesis, test, outcome in trials:
+        causes[hypothesis.is_wide] += [f"{test}: {outcome.cause}"] if outcome.cause else []
+    window = ranking.outcome.window if ranking else None
     window_low, window_high = window.mass_range if window else (np.nan, np.nan)
     return {
-        **{name: getattr(hypothesis, name) for name in ("center", "resolution", "width")},
-        "status": _STATUSES[not (classifier.cause and tagger.cause), not inclusive.cause],
-        "cause": "; ".join(
-            f"{test}: {cause}" for test, cause in causes.items() if cause and test in tests
-        ),
+        **{name: getattr(trials[0].hypothesis, name) for name in ("center", "resolution", "width")},
+        "status": _STATUSES["inclusive" in tested, bool(tested - {"inclusive"})],
+        "cause": "; ".join(causes[False]),
+        "wide_cause": "; ".join(causes[True]),
         "significance": significance,
         "local_pvalue": pvalue,
-        **{f"{test}_significance": value for test, value in significances.items()},
-        **{f"{test}_pvalue": ndtr(-value) for test, value in significances.items()},
-        "log_evalue": classifier.log_evalue,
-        "inclusive_signal": inclusive.fit.signal.sum() if inclusive.fit else np.nan,
+        "is_wide": best.hypothesis.is_wide,
+        **{f"{name}_significance": outcomes[name].significance for name in names},
+        **{f"{name}_pvalue": ndtr(-outcomes[name].significance) for name in list_test_names()},
+        "planned_tests": len(trials),
+        "lost_tests": sum(map(len, causes.values())),
+        "log_evalue": outcomes["classifier"].log_evalue,
+        "inclusive_signal": sum(outcomes["inclusive"].spectrum.get("fitted_signal", [np.nan])),
         "window_low": window_low,
         "window_high": window_high,
-        **dict.fromkeys(
-            ("working_point", "events", "observed", "expected", "expected_error"), np.nan
-        ),
-        "selected_by": _choose_ranking(result) if window else "",
-        "tagger_selection": tagger.selection,
+        **dict.fromkeys(_CUT_COLUMNS, np.nan),
+        "selected_by": ranking.test if ranking else "",
+        "tagger_selection": outcomes[
+            "wide_" * bool(ranking and ranking.hypothesis.is_wide) + "tagger"
+        ].selection,
     }
 
 
-def _build_column_table(results: Sequence[HypothesisResult], report: ColumnReport) -> pd.DataFrame:
+def _build_selected_spectrum(
+    data: SearchData, ranking: Trial, working_points: Sequence[float]
+) -> tuple[float, pd.DataFrame | None]:
+    """Fit the events of the tightest cut, from the one that suits the excess, that has enough."""
+    hypothesis, _, outcome = ranking
+    assert outcome.events and outcome.window
+    best = min(working_points, key=lambda point: abs(np.log(point / outcome.best_efficiency)))
+    mass, region = data.events.mass[outcome.events.rows], outcome.window.signal_region
+    for point in sorted(point for point in working_points if point >= best):
+        is_selected = outcome.events.efficiency <= point
+        if model := build_efficiency_model(mass, is_selected, *hypothesis[:2], region):
+            spectrum = spectrum_tables.build_fit_spectrum("selected", model, hypothesis)
+            return point, spectrum.assign(working_point=point, inclusive=model.spectrum.exposure)
+    return best, None
+
+
+def _build_column_table(groups: Sequence[Sequence[Trial]], report: ColumnReport) -> pd.DataFrame:
     centers: dict[str, list[float]] = defaultdict(list)
-    for result in results:
-        for name in result.classifier.excluded:
-            centers[name].append(result.hypothesis.center)
+    for hypothesis, _, outcome in (trial for trials in groups for trial in trials):
+        for name in () if hypothesis.is_wide else outcome.excluded:
+            centers[name].append(hypothesis.center)
     rows = list_column_rows(report)
     for row in rows:
         if count := len(excluded_at := centers[str(row["column"])]):
             span = " to ".join(dict.fromkeys(f"{bound(excluded_at):g}" for bound in (min, max)))
-            row["is_feature"] = count < len(results)
-            row["reason"] = f"reveals the mass ({count} of {len(results)} hypotheses, at {span})"
+            row["is_feature"] = count < len(groups)
+            row["reason"] = f"reveals the mass ({count} of {len(groups)} hypotheses, at {span})"
     return pd.DataFrame(rows, columns=["column", "is_feature", "reason"])
 
 
+def _describe_selected_events(
+    data: SearchData, trials: Sequence[Trial], names: Sequence[str], row: pd.Series
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Build the tables `features`, `distributions` and `events` for the center of `trials`."""
+    features = pd.DataFrame(columns=selected_events.FEATURE_COLUMNS)
+    distributions = pd.DataFrame(columns=selected_events.DISTRIBUTION_COLUMNS)
+    selected = ScoredEvents(np.empty(0, dtype=np.intp), np.empty(0), np.empty(0))
+    ranking = _find_ranking(trials)
+    outcome = ranking.outcome if ranking else Outcome()
+    if outcome.events and outcome.window:
+        is_selected = outcome.events.efficiency <= row.working_point
+        selected = ScoredEvents(*(values[is_selected] for values in outcome.events))
+        excluded = {name for trial in trials for name in trial.outcome.excluded}
+        if used := [name for name in names if name not in excluded]:
+            features, distributions = selected_events.build_feature_tables(
+                data.events, used, outcome.events, is_selected, outcome.window, row.expected
+            )
+    events = selected_events.build_event_table(data.events, selected, outcome.window)
+    return features, distributions, events
+
+
 def summarise_scan(
-    events: EventTable,
-    results: Sequence[HypothesisResult],
+    data: SearchData,
+    groups: Sequence[Sequence[Trial]],
     names: Sequence[str],
-    tests: Sequence[str],
     column_report: ColumnReport,
     working_points: Sequence[float],
 ) -> ScanResult:
-    """Combine the `results` of the planned `tests` on `events`, whose features are `names`.
+    """Combine the trials of each center, for events whose features are `names`.
 
-    A test that is not testable still counts as a trial, since that outcome depends on the data.
+    A lost test still counts as a trial, since that outcome depends on the data.
     """
-    rows, spectra = [], [build_full_spectrum(events.mass, results[0].hypothesis)]
-    for result in results:
-        rows.append(row := _build_row(result, tests))
-        if result.inclusive.fit:
-            spectra.append(build_fit_spectrum(result.inclusive.fit, result.hypothesis))
-        ranking = getattr(result, _choose_ranking(result))
-        if (scored := ranking.events) and (window := ranking.window):
-            best_cut = ranking.best_efficiency
-            point = min(working_points, key=lambda point: abs(np.log(point / best_cut)))
-            mass, is_selected = events.mass[scored.rows], scored.efficiency <= point
-            spectra.append(selected := build_selected_spectrum(mass, is_selected, window, point))
-            totals = selected.loc[
-                selected.signal_region, ["inclusive", "observed", "expected", "expected_error"]
-            ].sum()
-            row |= {"working_point": point, **totals.rename({"inclusive": "events"}).to_dict()}
-    table = pd.DataFrame(rows)
-    largest = table[[f"{test}_significance" for test in _TESTS]].max(axis=None)
-
+    trials = [trial for group in groups for trial in group]
+    spectra = [spectrum_tables.build_full_spectrum(data.sorted_mass, trials[0].hypothesis)]
+    rows = [_build_row(group, len(trials) / len(groups)) for group in groups]
+    for row, group in zip(rows, groups, strict=True):
+        spectra += [pd.DataFrame(t.outcome.spectrum) for t in group if t.outcome.spectrum]
+        if ranking := _find_ranking(group):
+            row["working_point"], selected = _build_selected_spectrum(data, ranking, working_points)
+            if selected is not None:
+                spectra.append(selected)
+                region = selected[selected.signal_region].rename(columns={"inclusive": "events"})
+                row |= region[_CUT_COLUMNS[1:]].sum().to_dict()
+    table, best = pd.DataFrame(rows), _find_best(trials)
+    assert best is not None
     best_index = int(table.significance.fillna(-np.inf).argmax())
-    best_result, best_row = results[best_index], table.iloc[best_index]
-    best = getattr(best_result, _choose_ranking(best_result))
-    features = pd.DataFrame(columns=excess.FEATURE_COLUMNS)
-    distributions = pd.DataFrame(columns=excess.DISTRIBUTION_COLUMNS)
-    selected_events = ScoredEvents(np.empty(0, dtype=np.intp), np.empty(0), np.empty(0))
-    if best.events and best.window:
-        is_selected = best.events.efficiency <= best_row.working_point
-        selected_events = ScoredEvents(*(values[is_selected] for values in best.events))
-        used = [name for name in names if name not in best_result.classifier.excluded]
-        features, distributions = excess.build_feature_tables(
-            events, used, best.events, is_selected, best.window, best_row.expected
-        )
     checks = [
-        (result.hypothesis.center, *check)
-        for result in results
-        for test in _TESTS
-        for check in getattr(result, test).checks
+        (hypothesis.center, hypothesis.is_wide, test, *check)
+        for hypothesis, test, outcome in trials
+        for check in outcome.checks
     ]
     return ScanResult(
-        *correct_for_trials(largest, len(tests) * len(results)),
+        *correct_for_trials(best.outcome.significance, len(trials)),
         table,
-        pd.concat(spectra, ignore_index=True).reindex(columns=_SPECTRUM_COLUMNS),
-        features,
-        distributions,
-        excess.build_event_table(events, selected_events, best.window),
-        pd.DataFrame(checks, columns=["center", *Check._fields]),
-        _build_column_table(results, column_report),
+        pd.concat(spectra, ignore_index=True)
+        .reindex(columns=spectrum_tables.COLUMNS)
+        .assign(
+            is_wide=lambda rows: rows.is_wide.eq(True), family=lambda rows: rows.family.fillna("")
+        ),
+        *_describe_selected_events(data, groups[best_index], names, table.iloc[best_index]),
+        pd.DataFrame(checks, columns=["center", "is_wide", "test", *Check._fields]),
+        _build_column_table(groups, column_report),
+        excesses=build_excess_table(data, trials),
     )

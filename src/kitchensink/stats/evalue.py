@@ -1,7 +1,7 @@
 """An e-value for a resonance among the highest-scoring events, and its calibrated p-value.
 
 The data are counts [fold, rank bin, mass bin]. Under the null hypothesis, the mass bins of a
-fold's events are exchangeable with respect to their ranks, up to a trend linear in log mass.
+fold's events are exchangeable with respect to their ranks, up to a trend convex in log mass.
 """
 
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import nnls
 from scipy.special import logsumexp
 from threadpoolctl import threadpool_limits
 
@@ -59,8 +60,15 @@ def compute_contrast(
     ratio /= ratio[totals.any(axis=0)].max()
     fractions = totals / totals.sum(axis=1, keepdims=True)
     trend = log_mass - (fractions @ log_mass)[:, None]
-    coefficients = (fractions * trend) @ ratio / (fractions * trend**2).sum(axis=1)
-    contrast = ratio - coefficients[:, None] * trend
+    # The residual of a convex regression has a mean of at most 0 under any convex efficiency.
+    line, hinges = np.vander(log_mass, 2), (log_mass[:, None] - log_mass).clip(min=0)
+    basis = np.column_stack([line, -line, hinges])
+    contrast = np.array(
+        [
+            ratio - basis @ nnls(basis * root[:, None], ratio * root)[0]
+            for root in np.sqrt(fractions)
+        ]
+    )
 
     boundary = fractions * (1 + non_closure * ratio)
     contrast -= np.average(contrast, axis=1, weights=boundary, keepdims=True)

@@ -112,6 +112,26 @@ def check_not_counts(weights: NDArray[np.floating], subject: str) -> None:
         )
 
 
+def cap_weights(
+    weights: NDArray[np.float64] | None,
+    is_needed: NDArray[np.bool],
+    may_be_counts: bool,
+    subject: str,
+) -> NDArray[np.float64] | None:
+    """Return the weights by which to unweight searched events, or None if they are uniform.
+
+    If any event is lost, so are those that are not needed, whose weights may be the largest.
+    """
+    if (weights := drop_uniform_weights(weights)) is None:
+        return None
+    if drop_uniform_weights(capped := np.minimum(weights, find_reference_weight(weights))) is None:
+        return capped
+    weights = weights * is_needed
+    if may_be_counts:
+        check_not_counts(weights, subject)
+    return np.minimum(weights, find_reference_weight(weights))
+
+
 def unweight_sample(
     weights: NDArray[np.floating], rng: np.random.Generator, subject: str, remedy: str
 ) -> NDArray[np.intp]:

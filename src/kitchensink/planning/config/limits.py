@@ -20,12 +20,16 @@ from kitchensink._schema.fields import (
 )
 from kitchensink.search.limits.constants import (
     DEFAULT_INJECTION_COUNT,
+    DEFAULT_WIDTHS,
     MAX_INJECTION_COUNT,
     MAX_UNCERTAINTY,
+    MAX_WIDTH,
     MIN_INJECTION_COUNT,
+    MIN_WIDTH,
 )
 
 Uncertainty = Annotated[float, limit_number(ge=0, le=MAX_UNCERTAINTY)]
+PeakWidth = Annotated[float, limit_number(ge=MIN_WIDTH, le=MAX_WIDTH)]
 
 
 class UncertaintiesSection(Section):
@@ -79,6 +83,10 @@ class LimitsSection(Section):
             "The number of trainings for each signal. More give a tighter, steadier limit.",
             DEFAULT_INJECTION_COUNT,
         )
+    )
+    widths: Annotated[list[PeakWidth], limit_list(1, 20, is_unique=True)] = define_key(
+        "The standard deviations of the model-independent limits' peaks, in resolutions.",
+        list(DEFAULT_WIDTHS),
     )
     uncertainties: Annotated[UncertaintiesSection, EMPTY_IS_ENABLED] = define_key(
         "Relative uncertainties of every signal: 0.02 means 2%.", {}

@@ -1,6 +1,7 @@
 """The summary's sections on the search: its status, data, checks and result."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
@@ -14,11 +15,13 @@ from kitchensink.plots.summary.markup import (
     render_paragraph,
     render_table,
 )
+from kitchensink.search.reporting import format_excess
 
 _SIGMA = "\N{GREEK SMALL LETTER SIGMA}"
 _CONTROL_TITLES = {"closure": "Closure test", "validation": "Validation region"}
 _TEST_TITLES = {"classifier": "Classifier", "tagger": "Jet taggers", "inclusive": "Inclusive fit"}
 _CONTROL_WARNING_SIGNIFICANCE = 3
+_MAX_LISTED_EXCESSES = 3
 
 
 def render_status(inputs: SummaryInputs) -> Html:
@@ -88,9 +91,26 @@ def _highlight_if(is_warning: bool, content: object) -> Html:
     return render_html(t'<b class="warning">{content}</b>' if is_warning else t"{content}")
 
 
+def _list_test_titles(columns: Iterable[str]) -> dict[str, str]:
+    matches = (re.fullmatch("wide_(.+)_significance", column) for column in columns)
+    return {match[1]: _TEST_TITLES.get(match[1], match[1]) for match in matches if match}
+
+
+def _iter_excesses(inputs: SummaryInputs, kind: str, *statuses: str) -> Iterator[tuple[str, Html]]:
+    """Yield the most significant excesses of each status, and the number of the others."""
+    table = inputs.tables[f"{kind}_excesses"]
+    for status in statuses:
+        rows = table[table.status == status].to_dict("records")
+        for row in rows[:_MAX_LISTED_EXCESSES]:
+            text = format_excess(row, inputs.mass_unit).replace(" sigma", _SIGMA).replace("+-", "±")
+            yield "Excess", _highlight_if(status == "rejected", text)
+        if omitted_count := len(rows[_MAX_LISTED_EXCESSES:]):
+            yield "Smaller excesses", render_html(t"{omitted_count} {status}")
+
+
 def _iter_hypothesis_checks(windows: pd.DataFrame) -> Iterator[tuple[str, object]]:
     """Yield for each test how many hypotheses have its p-value, which needs all checks to pass."""
-    for test, title in _TEST_TITLES.items():
+    for test, title in _list_test_titles(windows.columns).items():
         tested_count = int(windows[f"{test}_significance"].notna().sum())
         has_failed = bool(windows.cause.map(str).str.contains(f"{test}:").any())
         if tested_count or has_failed:
@@ -109,6 +129,8 @@ def build_checks_section(inputs: SummaryInputs) -> Section | None:
             facts.append((title, render_html(t"{status}. {row.detail}")))
     if result_kind:
         facts += _iter_hypothesis_checks(windows := tables[f"{result_kind}_windows"])
+        lost_count, planned_count = windows.lost_tests.sum(), windows.planned_tests.sum()
+        facts.append(("Lost tests", f"{lost_count} of {planned_count}, narrow and wide"))
         if len(causes := windows.cause.dropna()):
             facts.append(("Commonest failure", causes.mode()[0]))
     for kind, title in _CONTROL_TITLES.items():
@@ -116,6 +138,7 @@ def build_checks_section(inputs: SummaryInputs) -> Section | None:
             best = tables[f"{kind}_result"].iloc[0]
             is_warning = not best.global_significance < _CONTROL_WARNING_SIGNIFICANCE  # or NaN
             facts.append((title, _highlight_if(is_warning, _render_significance(best, inputs))))
+            facts += _iter_excesses(inputs, kind, "rejected")
     return Section("Checks", [render_facts(facts)]) if facts else None
 
 
@@ -129,12 +152,14 @@ def build_result_section(inputs: SummaryInputs) -> Section | None:
     facts: list[tuple[str, object]] = [
         ("Events", render_html(t"{best.searched_events:,}. {origin}"))
     ]
-    for test, title in _TEST_TITLES.items():
-        if pd.notna(significance := best[f"{test}_significance"]):
-            facts.append((title, f"local {significance:.1f}{_SIGMA}"))
+    for test, title in _list_test_titles(best.index).items():
+        local = {"local": best[f"{test}_significance"], "wide": best[f"wide_{test}_significance"]}
+        if texts := [f"{key} {z:.1f}{_SIGMA}" for key, z in local.items() if pd.notna(z)]:
+            facts.append((title, ", ".join(texts)))
+    facts += _iter_excesses(inputs, kind, "accepted", "rejected")
     if best.selected_by == "tagger":
         facts.append(("Tagged as", best.tagger_selection))
-    if pd.notna(best.classifier_significance) or pd.notna(best.tagger_significance):
+    if pd.notna(best.expected):
         counts = f"{best.observed:.0f} observed, {best.expected:.1f} ± {best.expected_error:.1f}"
         facts.append(("After the cut", f"{counts} expected"))
     if earlier_count := best.get("earlier_results", 0):

@@ -8,20 +8,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from kitchensink._utils.parameters import check_integer, check_number, to_float_array
+from kitchensink._utils.parameters import check_integer, check_number, check_numbers, to_float_array
 from kitchensink._utils.seeds import create_rng
-from kitchensink.errors import CalibrationError, ConfigError, InputError, KitchensinkError
-from kitchensink.events.table import ArrayFeatures, EventTable
-from kitchensink.search.classifier_test import (
-    ClassifierResult,
-    SearchSettings,
-    run_classifier_test,
-)
+from kitchensink.errors import ConfigError, InputError, KitchensinkError
+from kitchensink.events.table import ArrayFeatures
 from kitchensink.search.feature_input import read_trained_features, to_mass_array
 from kitchensink.search.hypotheses import Hypothesis, Width, build_hypotheses
+from kitchensink.search.hypothesis_tests import list_planned_tests
 from kitchensink.search.limits import constants
-from kitchensink.search.limits.calibration import calibrate_limit, find_signal_hypothesis
-from kitchensink.search.limits.results import Observation, UpperLimit, compute_limits
+from kitchensink.search.limits.model_independent import tabulate_gaussian_limits
+from kitchensink.search.limits.results import UpperLimit
+from kitchensink.search.limits.setting import Blinding, compute_limit, find_signal_hypothesis
+from kitchensink.search.limits.sidebands import find_blind_range
 from kitchensink.search.limits.systematics import (
     MAX_SIGNAL_EVENTS,
     UNCERTAINTY_NAMES,
@@ -29,8 +27,10 @@ from kitchensink.search.limits.systematics import (
     SignalSample,
 )
 from kitchensink.search.model import WindowModel
+from kitchensink.search.options import SearchOptions, get_default
 from kitchensink.search.results import ScanResult
 from kitchensink.search.scanning import prepare_search
+from kitchensink.search.settings import SearchData, SearchSettings
 from kitchensink.stats.poisson import FloatArray
 from kitchensink.weak.recipes import Subspace
 
@@ -118,22 +118,31 @@ def _list_searched_hypotheses(result: object, center: float | None) -> list[Hypo
 
 
 def _restore_search(
-    content: bytes, events: EventTable, X: Any, settings: SearchSettings
-) -> tuple[WindowModel, EventTable, SearchSettings]:
-    """Load a stored classifier, and give `events` and `settings` the features that it had."""
-    model = WindowModel.from_bytes(content, "The classifier in result")
+    content: bytes, data: SearchData, X: Any, settings: SearchSettings
+) -> tuple[WindowModel, SearchData, SearchSettings]:
+    """Load a stored classifier, and give `data` and `settings` the features that it had."""
+    model, events = WindowModel.from_bytes(content, "The classifier in result"), data.events
     # A table that was read again may have another precision.
     if not np.isin(model.tested_mass.astype(np.float32), events.mass.astype(np.float32)).all():
         raise InputError("result comes from a search of other events. Give the same mass and X.")
     features = ArrayFeatures(model.features, read_trained_features(X, model.features, len(events)))
+    options = {"folds": model.fold_count, "non_closure": model.non_closure}
     settings = replace(
         settings,
         features=model.features,
         classifier=replace(model.classifier, n_threads=settings.classifier.n_threads),
-        fold_count=model.fold_count,
-        non_closure=model.non_closure,
+        options=settings.options.model_copy(update=options),
     )
-    return model, replace(events, features=features), settings
+    return model, SearchData(replace(events, features=features), data.background), settings
+
+
+def _train_classifier(
+    data: SearchData, hypothesis: Hypothesis, settings: SearchSettings
+) -> WindowModel | None:
+    for test in list_planned_tests(settings):
+        if test.name == "classifier" and (content := test.run(data, hypothesis, settings).model):
+            return WindowModel.from_bytes(content, "The classifier")
+    return None
 
 
 def compute_upper_limit(
@@ -151,21 +160,24 @@ def compute_upper_limit(
     resolution: float | None = None,
     width: Width | None = None,
     sideband_width: Width | None = None,
-    n_folds: int = 10,
-    n_members: int = 20,
-    recipe: str = "sensitive",
+    n_folds: int = get_default("folds"),
+    n_members: int = get_default("members"),
+    recipe: str = get_default("recipe"),
     subspace: Subspace | None = None,
-    non_closure: float = 0.05,
+    non_closure: float = get_default("non_closure"),
     n_jobs: int | None = 1,
     random_state: int | np.random.Generator | np.random.RandomState | None = 0,
     column_roles: Mapping[str, str] | None = None,
+    fit_range: Sequence[float] | None = None,
+    masked_ranges: Sequence[Sequence[float]] = (),
+    background_shape: Mapping[str, ArrayLike] | None = None,
+    disabled_tests: Sequence[str] = (),
 ) -> UpperLimit:
-    r"""Compute the 95% CLs upper limit on a signal, from the weakly supervised search.
+    """Compute the 95% CLs upper limit on a signal, from the search's best test for it.
 
-    The classifier's efficiency depends on how much signal it was trained with. So the signal is
-    injected into pseudo-data and the classifier is retrained. The limit is the mean count
-    :math:`\mu` at which :math:`\langle \mathrm{CL}_s(N) \rangle = 0.05`, where the average runs
-    over the distribution of the selected count :math:`N` for that :math:`\mu`.
+    The test is the one with the lowest expected limit: a selection by the jet taggers, the
+    classifier after injections and retraining, or the inclusive fit. If no valid limit exists,
+    the result's `observed` is NaN and its `cause` says why.
 
     Parameters
     ----------
@@ -209,51 +221,94 @@ def compute_upper_limit(
         The seed of the search, the pseudo-data and the toys.
     column_roles : mapping of str to str, optional
         As for `scan`.
+    fit_range, masked_ranges, background_shape, disabled_tests : optional
+        As for `scan`, also with a `result`.
 
     Returns
     -------
     UpperLimit
         The observed and the expected limits, those of the inclusive search, and the workspace.
     """
-    mass = to_mass_array(mass)
+    arguments, mass = locals(), to_mass_array(mass)
     bounds = constants.MIN_INJECTION_COUNT, constants.MAX_INJECTION_COUNT
     injection_count = check_integer("n_injections", n_injections, *bounds)
     uncertainties = _check_uncertainties({} if uncertainties is None else uncertainties)
     signal_mass = _check_signal_mass(signal_mass)
     center = None if center is None else check_number("center", center)
-    if result is None:
-        center = center or float(np.median(signal_mass))
-        hypotheses = build_hypotheses(center, None, resolution, width, sideband_width)
-    else:
+    centers = center or float(np.median(signal_mass))
+    options = SearchOptions.from_arguments(
+        arguments | {"centers": centers, "n_toys": _MIN_TOY_COUNT}
+    )
+    hypotheses = [group[0] for group in options.build_hypotheses()]
+    if result is not None:
         hypotheses = _list_searched_hypotheses(result, center)
     index, cause = find_signal_hypothesis(signal_mass, hypotheses)
     if cause:
         raise InputError(f"No limit is possible: {cause}. Correct center, or the unit of the mass.")
     hypothesis, searched = hypotheses[index], None
-    training = n_folds, n_members, recipe, subspace, non_closure, _MIN_TOY_COUNT, n_jobs
-    events, settings, _ = prepare_search(
-        mass, None if result else X, [hypothesis], *training, random_state, column_roles
+    content = result.classifiers.get(hypothesis.center) if result else None
+    data, settings, _ = prepare_search(
+        mass, X, [hypothesis], options, arguments, allows_weights=False
     )
-    if result and (content := result.classifiers.get(hypothesis.center)):
-        model, events, settings = _restore_search(content, events, X, settings)
-        hypothesis, searched = model.hypothesis, ClassifierResult(model=model)
-    elif result:
-        searched = ClassifierResult("the search has no classifier at this mass")
+    if content:
+        searched, data, settings = _restore_search(content, data, X, settings)
+        hypothesis = searched.hypothesis
     signal = SignalModel(
         _read_sample("signal_X", X, settings, signal_mass, signal_X),
         settings.features,
         uncertainties,
         _read_varied_samples({} if varied_samples is None else varied_samples, X, settings),
     )
+    if result is None and not blind:
+        searched = _train_classifier(data, hypothesis, settings)
+    blinding = Blinding() if blind else None
+    return compute_limit(data, signal, hypothesis, settings, injection_count, searched, blinding)
 
-    if not searched and not blind:
-        searched = run_classifier_test(events, hypothesis, settings)
-    calibration = calibrate_limit(events, signal, hypothesis, settings, injection_count, searched)
-    data = None if blind or not searched else Observation.from_model(mass, searched.model)
-    limit = compute_limits(calibration, data)
-    if limit.test == "none":
-        raise CalibrationError(
-            f"No limit is possible at {hypothesis.center:g}: {limit.cause}, and no smooth function "
-            "fits the spectrum. Check the resolution, and that the data extend to both sides."
-        )
-    return limit
+
+def compute_model_independent_limits(
+    mass: ArrayLike,
+    centers: float | Sequence[float] | None = None,
+    *,
+    mass_range: Sequence[float] | None = None,
+    resolution: float | None = None,
+    widths: Sequence[float] = constants.DEFAULT_WIDTHS,
+    blind: bool = False,
+    fit_range: Sequence[float] | None = None,
+    masked_ranges: Sequence[Sequence[float]] = (),
+    background_shape: Mapping[str, ArrayLike] | None = None,
+    random_state: int = 0,
+) -> pd.DataFrame:
+    """Compute 95% CLs upper limits on the events in a Gaussian peak, against its mass and width.
+
+    A count over the integrated luminosity is the limit on the cross-section times the acceptance.
+
+    Parameters
+    ----------
+    mass : array_like
+        The resonance variable of each searched event.
+    centers, mass_range, resolution : optional
+        The masses to test, as for `scan`.
+    widths : sequence of float
+        The standard deviations of the peaks, in resolutions.
+    blind : bool
+        Compute only the expected limits. Of the events near any tested mass, only their total
+        number is read.
+    fit_range, masked_ranges, background_shape : optional
+        As for `scan`.
+    random_state : int
+        The seed of the toys.
+
+    Returns
+    -------
+    DataFrame
+        For each `mass` and `width`, `observed_events`, the expected limits, and the `cause` of
+        any that are NaN.
+    """
+    options = SearchOptions.from_arguments(arguments := locals())
+    bounds = constants.MIN_WIDTH, constants.MAX_WIDTH
+    widths = [check_number("widths", w, *bounds, "[]") for w in check_numbers("widths", widths, 20)]
+    hypotheses = [group[0] for group in options.build_hypotheses()]
+    arguments |= {"n_jobs": 1, "subspace": None, "column_roles": None}
+    data, settings, _ = prepare_search(to_mass_array(mass), None, hypotheses, options, arguments)
+    blinding = Blinding(blind_range=find_blind_range(hypotheses)) if blind else None
+    return tabulate_gaussian_limits(data, hypotheses, widths, 0, settings.seed, blinding)

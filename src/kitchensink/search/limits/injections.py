@@ -2,20 +2,23 @@
 
 import itertools
 import logging
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kitchensink._utils.seeds import create_rng
-from kitchensink.search.limits.pseudo_experiments import PROBE_SIZE, PseudoData
+from kitchensink.search.limits.cls import BAND_DEVIATIONS, build_gaussian_curves
+from kitchensink.search.limits.pseudo_data import PseudoData
+from kitchensink.search.limits.response import Response
+from kitchensink.search.limits.retraining import PROBE_SIZE, encode_sample, measure_efficiencies
 from kitchensink.search.limits.systematics import SignalModel
+from kitchensink.search.limits.workspace import LinearModel
+from kitchensink.search.sequential import list_tested_folds
 from kitchensink.stats.adaptive import find_crossings, list_injections
-from kitchensink.stats.limit_curves import BAND_DEVIATIONS, build_gaussian_curves
-from kitchensink.stats.limit_model import SpectrumModel
-from kitchensink.stats.limit_response import Response
 from kitchensink.stats.poisson import FloatArray
+from kitchensink.stats.spectra.histogram import is_in_intervals
 
-MIN_SIGNAL_EVENTS = 40
 _CUT_BACKGROUNDS = 14 * 2.0 ** np.arange(7)  # what each candidate cut keeps under the peak
 _MAX_WORKING_POINT = 0.25
 _MAX_INJECTED_FRACTION = 0.75  # of the signal sample; the others measure the efficiency
@@ -23,6 +26,7 @@ _LOWEST_INJECTION = 4
 _PILOT_FACTOR = 1.3  # the first guess of the limit, over the injection at which the pilot ends
 # The injections after the pilot, over the current estimate of the median limit.
 _INJECTION_FACTORS = (1.0, 0.65, 1.4, 0.8, 1.15, 0.55)
+_EXTENSION_FACTORS = (0.8, 1.0, 1.2)  # over an observed limit that is above all injections
 _MAX_DISTANCE = 2.2  # the regression ignores injections beyond this factor from that estimate
 _MIN_REGRESSION_COUNT, _MIN_REGRESSION_FRACTION = 5, 0.85  # but it uses at least these
 _MIN_SELECTED = 0.3  # in standard deviations of the fit
@@ -35,44 +39,55 @@ class InjectionScan:
 
     def __init__(self, source: PseudoData, signal: SignalModel) -> None:
         self.source, self.signal = source, signal
-        settings, spectrum = source.settings, source.spectrum
+        options, bins = source.settings.options, source.spectrum.spectrum
         self.probes = []
         for sample in signal.iter_samples():
             # One stream for all samples selects the same events, which makes their ratios precise.
-            rng = create_rng(settings.seed, "limit probes")
-            self.probes.append(source.encode_signal(sample.draw_subset(PROBE_SIZE, rng), rng))
-        counts = np.histogram(signal.nominal.mass, spectrum.edges)[0]
-        self.max_efficiency = source.tested_fraction * counts.sum() / len(signal.nominal.mass)
-        self.background = source.tested_fraction * spectrum.filled_counts
-        model = SpectrumModel(spectrum.edges, self.background, counts / counts.sum(), 1)
-        points = _CUT_BACKGROUNDS / model.peak_background
+            rng = create_rng(source.settings.seed, "limit probes")
+            self.probes.append(encode_sample(source, sample.draw_subset(PROBE_SIZE, rng), rng))
+        is_used = is_in_intervals(bins.bin_centers, [source.window.mass_range]) & (bins.counts > 0)
+        tested_fraction = len(list_tested_folds(options.folds)) / options.folds
+        self.spectrum = replace(bins, counts=tested_fraction * bins.counts).take(is_used)
+        self.background, counts = (
+            self.spectrum.counts,
+            self.spectrum.count_masses(signal.nominal.mass),
+        )
+        self.max_efficiency = tested_fraction * counts.sum() / len(signal.nominal.mass)
+        model = LinearModel(self.spectrum.bin_centers, self.background, counts / counts.sum(), 1)
+        self.peak_background = model.peak_background
+        points = _CUT_BACKGROUNDS / self.peak_background
         self.working_points = points[points <= _MAX_WORKING_POINT]
         self.errors = np.array(
             [
-                SpectrumModel(
-                    model.edges, point * self.background, model.signal, 1, settings.non_closure
+                replace(
+                    model,
+                    background=point * self.background,
+                    spurious_count=options.non_closure * point * self.peak_background,
                 ).estimate_error()
                 for point in self.working_points
             ]
         )
-        self.peak_background = model.peak_background
+        self.largest_injection = _MAX_INJECTED_FRACTION * signal.count_fewest_events()
         self.injections: list[int] = []
         self.selected: list[FloatArray] = []  # [experiment, working point]
         self.templates = np.zeros((len(self.probes), len(self.working_points), len(counts)))
         self.estimate = np.nan  # of the median limit
+        self.is_extended = False
 
     def _run_experiment(self, injection: int) -> FloatArray:
         source = self.source
         rng = create_rng(source.settings.seed, "limit", source.window.center, len(self.injections))
         sample = self.signal.draw_sample(rng).draw_subset(injection + PROBE_SIZE, rng)
-        coded, rows = source.encode_signal(sample, rng), np.arange(len(sample.mass))
+        coded, rows = encode_sample(source, sample, rng), np.arange(len(sample.mass))
         probes = [coded.take(rows[injection:]), *(self.probes if len(self.probes) > 1 else [])]
-        fractions = source.run_experiment(
-            coded.take(rows[:injection]), probes, self.working_points, rng
+        fractions = measure_efficiencies(
+            source, coded.take(rows[:injection]), probes, self.spectrum, self.working_points, rng
         )
+        _logger.info("Training %d: injected %d events", len(self.injections) + 1, injection)
         self.injections.append(injection)
         self.selected.append(injection * fractions[0].sum(axis=1))
-        self.templates += fractions[-len(self.probes) :]
+        if not self.is_extended:  # the fit of the data has used the templates
+            self.templates += fractions[-len(self.probes) :]
         return self.selected[-1]
 
     def _list_local_rows(self) -> NDArray[np.intp]:
@@ -105,13 +120,10 @@ class InjectionScan:
 
         Returns None if the pilot's classifier has not learned the largest injection.
         """
-        available = min(len(sample.mass) for sample in self.signal.list_source_samples())
-        highest = max(min(highest, _MAX_INJECTED_FRACTION * available), 2 * _LOWEST_INJECTION)
+        highest = max(min(highest, self.largest_injection), 2 * _LOWEST_INJECTION)
 
         def evaluate(injection: int, repeat: int = 0) -> float:
-            selected = self._run_experiment(injection)
-            _logger.info("Training %d: injected %d events", len(self.injections), injection)
-            return float((selected / self.errors).max())
+            return float((self._run_experiment(injection) / self.errors).max())
 
         candidates, start = list_injections(_LOWEST_INJECTION, highest), self.peak_background**0.5
         # The pilot looks for a selected signal of 2 standard deviations, which the fit excludes.
@@ -130,10 +142,11 @@ class InjectionScan:
         # The best cut over the whole band also leaves room for an upward fluctuation.
         return int(np.log(self._estimate_limits(BAND_DEVIATIONS)).sum(axis=1).argmin())
 
-    def build_model(self, index: int) -> SpectrumModel:
-        """Build the model of the selected events, in which N is the selected signal."""
-        templates = self.templates[:, index].clip(min=0)
-        nominal, variations = self.signal.build_templates(templates / templates[0].sum())
-        background = self.working_points[index] * self.background
-        edges, non_closure = self.source.spectrum.edges, self.source.settings.non_closure
-        return SpectrumModel(edges, background, nominal, 1, non_closure, variations)
+    def extend(self, limit: float) -> bool:
+        """Run experiments towards `limit`, and return whether the signal sample allows that."""
+        if (limit := min(limit, 2 * max(self.injections))) > self.largest_injection:
+            return False
+        self.estimate, self.is_extended = limit, True
+        for factor in _EXTENSION_FACTORS:
+            self._run_experiment(int(min(factor * limit + 1, self.largest_injection)))
+        return True

@@ -1,137 +1,192 @@
-"""The background around a hypothesis, estimated without the events near its mass."""
+"""The expected background around a hypothesis, estimated without the events near its mass."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import chdtrc
 
+from kitchensink.errors import TooFewEventsError
+from kitchensink.events.table import EventTable
+from kitchensink.events.window import MassWindow
 from kitchensink.search.hypotheses import Hypothesis
-from kitchensink.search.inclusive import build_spectra
-from kitchensink.stats.poisson import FloatArray, fit_poisson
-from kitchensink.stats.spectrum import FIT_RANGES, MIN_FIT_PVALUE
+from kitchensink.search.settings import SearchData
+from kitchensink.stats.poisson import FloatArray
+from kitchensink.stats.spectra.building import ModelBuilder, bin_masses, build_spectrum
+from kitchensink.stats.spectra.description import create_fitter
+from kitchensink.stats.spectra.families import LOG_POLYNOMIAL, Family
+from kitchensink.stats.spectra.histogram import Interval, Spectrum, is_in_intervals
 
-_BIN_WIDTH = 0.5  # in resolutions
 _MAX_GAP = 3.0  # in resolutions to each side; 3% of the search's signal shape lies beyond it
-_MAX_GAP_FRACTION = 0.55  # of the distance from the center to the end of the range
-_MIN_DEGREE = 2
-_DEGREE_PVALUE = 0.1
-_MIN_FINAL_FIT_PVALUE = 1e-3
-_MIN_EVENTS_PER_PARAMETER = 10
-_MAX_GAP_RATIO = 2.0  # between the fit's count in the gap and a power law's
+_MAX_GAP_FRACTION = 0.55  # of the distance from the center to the end of the data
+_BLIND_MARGIN = 3.5  # in resolutions; a signal may be half a resolution from a hypothesis
+_BLIND_EXTENT = 14.0  # in resolutions beyond the hidden range
+_BLIND_ORDER = 3  # of the fit whose error a blind limit assumes
+_BLIND_ITERATIONS = 300
 _MIN_COUNT = 1e-6  # of a bin; a likelihood needs positive rates
-_WINDOW_MAX_DEGREE = 4
-_CUT_OFFSETS = np.arange(1.5, max(FIT_RANGES) + 1, 0.25)  # bin edges, in resolutions
-_MIN_CUT_COUNT = 100  # in the last full bin before a cut
-_MAX_STRAY_FRACTION = 0.05  # of that count, in the first bin that is wholly beyond the cut
 
 
-class SidebandFit(NamedTuple):
-    """A histogram whose log is polynomial in log mass, fitted outside a gap around the center."""
+def find_blind_range(hypotheses: Sequence[Hypothesis]) -> Interval:
+    """Return the masses at which a signal of any of `hypotheses` can be."""
+    return (
+        min(h.center - _BLIND_MARGIN * h.resolution for h in hypotheses),
+        max(h.center + _BLIND_MARGIN * h.resolution for h in hypotheses),
+    )
 
-    edges: FloatArray
-    is_in_gap: NDArray[np.bool]
-    sideband_counts: FloatArray  # 0 in the gap
-    background: FloatArray
-    degree: int
-    pvalue: float
 
-    @property
-    def filled_counts(self) -> FloatArray:
-        """The observed counts, with the fitted ones in the gap."""
-        return np.where(self.is_in_gap, self.background, self.sideband_counts)
+def compute_size_ratio(mass: FloatArray, simulated_mass: FloatArray) -> float:
+    """Compare the event counts in the range of masses that both samples cover."""
+    low, high = max(mass.min(), simulated_mass.min()), min(mass.max(), simulated_mass.max())
+    count, simulated_count = (
+        np.count_nonzero((values >= low) & (values <= high)) for values in (mass, simulated_mass)
+    )
+    if not count or not simulated_count:
+        raise TooFewEventsError(
+            "The simulated background and the searched events share no range of masses. Check "
+            "their units, or set search.closure_samples to []."
+        )
+    return float(count / simulated_count)
 
-    def scale_counts(self, factor: float) -> SidebandFit:
-        return self._replace(
-            sideband_counts=factor * self.sideband_counts, background=factor * self.background
+
+@dataclass(frozen=True)
+class SmoothCounts:
+    """The expected counts in `spectrum`. The bins `is_smooth` are those of a fit."""
+
+    spectrum: Spectrum
+    is_smooth: np.ndarray
+    order: int  # of the fit
+    spare_order: int = 1
+    error_scale: float = 1.0
+
+    def covers_mass(self, mass: FloatArray) -> np.ndarray:
+        """Test whether each mass is in a bin that expects events."""
+        return self.spectrum.take(self.spectrum.counts > 0).contains_mass(mass)
+
+    def count_region_events(self, window: MassWindow) -> float:
+        """Return the expected count in the signal region."""
+        bins = self.spectrum
+        edges = np.column_stack([bins.low, bins.high]).ravel()
+        totals = np.column_stack([bins.counts.cumsum() - bins.counts, bins.counts.cumsum()]).ravel()
+        return float(np.ptp(np.interp(window.signal_region, edges, totals)))
+
+    def draw_masses(self, rng: np.random.Generator, mass_range: Interval) -> FloatArray:
+        """Draw a Poisson number of masses within `mass_range`, in the order of their bins."""
+        bins = self.spectrum
+        bins = bins.take((bins.high > mass_range[0]) & (bins.low < mass_range[1]))
+        indices = np.repeat(np.arange(len(bins)), rng.poisson(bins.counts))
+        # Within a bin, the density follows the slope between its neighbours.
+        log_density = np.log(bins.counts.clip(min=0.5) / (bins.high - bins.low))
+        slopes = np.gradient(log_density).clip(-1, 1)[indices] + 1e-9
+        fractions = np.log1p(rng.random(len(indices)) * np.expm1(slopes)) / slopes
+        mass = bins.low[indices] + fractions * (bins.high - bins.low)[indices]
+        return mass[is_in_intervals(mass, [mass_range])]
+
+
+@dataclass(frozen=True)
+class Sidebands:
+    """The events of `data` outside `gap`, which stand for `scale` times as many.
+
+    Of the events in the gap, at most their number is read.
+    """
+
+    data: SearchData
+    hypothesis: Hypothesis
+    gap: Interval
+    scale: float = 1.0
+    is_wide_gap: bool = False  # too wide for the spectrum's model to interpolate across
+
+    @classmethod
+    def from_data(
+        cls,
+        data: SearchData,
+        hypothesis: Hypothesis,
+        blind_range: Interval | None = None,
+        scale: float = 1.0,
+    ) -> Self:
+        """The gap is `blind_range`, or else a few resolutions around the hypothesis."""
+        if blind_range:
+            return cls(data, hypothesis, blind_range, scale, is_wide_gap=True)
+        center, mass = hypothesis.center, data.events.mass[data.usable_rows]
+        extents = np.array([center - mass.min(initial=center), mass.max(initial=center) - center])
+        gaps = np.minimum(_MAX_GAP_FRACTION * extents, _MAX_GAP * hypothesis.resolution)
+        low, high = gaps.clip(min=hypothesis.width / 2)
+        return cls(data, hypothesis, (center - low, center + high), scale)
+
+    def replace_hypothesis(self, hypothesis: Hypothesis) -> Self:
+        blind_range = self.gap if self.is_wide_gap else None
+        return self.from_data(self.data, hypothesis, blind_range, self.scale)
+
+    def select_events(self, sideband_width: float) -> EventTable:
+        """Return the events of a window with `sideband_width` that are outside the gap."""
+        low, high = self.hypothesis.center + self.hypothesis.width * np.array([-0.5, 0.5])
+        low, high = self.gap if self.is_wide_gap else (low, high)
+        rows = self.data.select_rows(low - sideband_width, high + sideband_width)
+        return self.data.events.take(
+            rows[~is_in_intervals(self.data.events.mass[rows], [self.gap])]
         )
 
-    def is_outside_gap(self, mass: FloatArray) -> NDArray[np.bool]:
-        """Test whether each mass is in a bin that was fitted."""
-        return np.pad(~self.is_in_gap, 1)[np.searchsorted(self.edges, mass, side="right")]
+    def _fit_beside_gap(self) -> SmoothCounts | None:
+        """Apply the search's model. Outside its smooth range, the counts are the observed ones."""
+        data, (center, resolution) = self.data, self.hypothesis[:2]
+        bins = build_spectrum(data.sorted_mass, center, resolution, data.background, self.gap)
+        builder = data.background.adapt_builder(ModelBuilder(signal=lambda s: np.zeros(len(s))))
+        if not bins or not (
+            model := builder.build_smooth(bins.remove_intervals([self.gap]), data.sorted_mass[-1])
+        ):
+            return None
+        is_smooth = is_in_intervals(bins.bin_centers, [model.spectrum.mass_range])
+        counts, fit = bins.counts.copy(), model.description.fit
+        counts[is_smooth] = model.description.fitter.evaluate_mean(fit, bins.take(is_smooth))
+        return SmoothCounts(
+            replace(bins, counts=counts),
+            is_smooth,
+            fit.family.order,
+            model.spare_order,
+            model.error_scale,
+        )
 
+    def _fit_with_gap_total(self) -> SmoothCounts | None:
+        """Fit a stiff function to the bins outside the gap and to the gap's total count.
 
-def find_dense_range(mass: FloatArray, hypothesis: Hypothesis) -> tuple[float, float]:
-    """Find the masses between cuts that some events escape, such as those of an injected signal.
+        It is the EM algorithm for grouped data. The data's ends within the gap are rounded, since
+        the first and the last event could be a signal's.
+        """
+        mass, (center, resolution) = self.data.sorted_mass, self.hypothesis[:2]
+        ends = np.rint((mass[[0, -1]] - center) / resolution * 2) / 2 * resolution + center
+        extents = np.array(self.gap) + _BLIND_EXTENT * resolution * np.array([-1, 1])
+        low, high = np.clip(np.clip(extents, *ends), *self.data.background.fit_range)
+        low = max(low, min(0.4 * center, self.gap[0]), resolution)
+        if not low + resolution < center < high - resolution:
+            return None
+        masks = self.data.background.masked_ranges
+        bins = bin_masses(mass, center, resolution, (low, high), [*self.gap, *np.ravel(masks)])
+        bins = self.data.background.apply_to_bins(bins)
+        is_hidden = is_in_intervals(bins.bin_centers, [self.gap])
+        sides = [
+            bins.counts[~is_hidden & side].sum() for side in (bins.low < center, bins.low > center)
+        ]
+        if not (side_count := int(np.count_nonzero(sides))):
+            return None
+        counts, total = bins.counts.copy(), bins.counts[is_hidden].sum()
+        family, mean = Family(LOG_POLYNOMIAL, 1 + side_count), bins.exposure
+        for _ in range(_BLIND_ITERATIONS):
+            counts[is_hidden] = total * mean[is_hidden] / mean[is_hidden].sum()
+            previous, mean = (
+                mean,
+                create_fitter(replace(bins, counts=counts)).fit(family).background,
+            )
+            if np.allclose(previous, mean, rtol=1e-4):
+                break
+        is_smooth = abs(bins.offsets.mean(axis=0)) < 12
+        return SmoothCounts(replace(bins, counts=mean), is_smooth, _BLIND_ORDER)
 
-    A polynomial that is fitted across such a cut diverges in the gap. A side without one is open.
-    """
-    bounds = []
-    for sign in (-1, 1):
-        offsets = sign * (mass - hypothesis.center) / hypothesis.resolution
-        counts = np.histogram(offsets, _CUT_OFFSETS)[0]
-        is_cut = (counts[:-2] >= _MIN_CUT_COUNT) & (counts[2:] < _MAX_STRAY_FRACTION * counts[:-2])
-        index = int(is_cut.argmax())
-        has_strays = is_cut.any() and offsets.max() > _CUT_OFFSETS[index + 2]
-        offset = _CUT_OFFSETS[index + 1] if has_strays else np.inf
-        bounds.append(float(hypothesis.center + sign * offset * hypothesis.resolution))
-    return bounds[0], bounds[1]
-
-
-def _fit_sidebands(
-    mass: FloatArray, hypothesis: Hypothesis, low: float, high: float, max_degree: int
-) -> SidebandFit:
-    center, resolution = hypothesis.center, hypothesis.resolution
-    extents = np.array([center - low, high - center])
-    gaps = np.minimum(_MAX_GAP_FRACTION * extents, _MAX_GAP * resolution)
-    gaps = gaps.clip(min=hypothesis.width / 2)
-    bounds = np.clip([low, center - gaps[0], center + gaps[1], high], low, high)
-    bin_counts = np.ceil(np.diff(bounds) / (_BIN_WIDTH * resolution) - 1e-9).astype(int)
-    edges = np.interp(np.arange(bin_counts.sum() + 1), np.append(0, bin_counts.cumsum()), bounds)
-    is_in_gap = np.repeat([False, True, False], bin_counts)
-    counts = np.where(is_in_gap, 0, np.histogram(mass, edges)[0])
-
-    log_mass, widths, used = np.log(edges[1:] + edges[:-1]), np.diff(edges), ~is_in_gap
-    scaled = np.interp(log_mass, log_mass[[0, -1]], [-1, 1])
-
-    def fit_degree(degree: int) -> tuple[float, FloatArray]:
-        design = np.polynomial.legendre.legvander(scaled, degree).astype(np.float64)
-        fit = fit_poisson(counts[used], design[used], widths[used])
-        root = np.sqrt(fit.mean)
-        coefficients = np.linalg.lstsq(
-            design[used] * root[:, None], root * np.log(fit.mean / widths[used])
-        )[0]
-        return fit.deviance, (widths * np.exp(design @ coefficients)).clip(min=_MIN_COUNT)
-
-    # Few events, or none on one side, cannot support a flexible interpolation across the gap.
-    side_count = min(counts[: bin_counts[0]].sum(), counts[bin_counts[:2].sum() :].sum())
-    supported = min(1 + side_count // _MIN_EVENTS_PER_PARAMETER, used.sum() - 2)
-    max_degree = max(min(max_degree, supported), 1)
-    degree = min(_MIN_DEGREE, max_degree)
-    while degree < max_degree:
-        improvement = fit_degree(degree)[0] - fit_degree(degree + 2)[0]
-        if chdtrc(2, max(improvement, 0)) > _DEGREE_PVALUE:
-            break
-        degree += 1
-    deviance, background = fit_degree(degree)
-    pvalue = float(chdtrc(max(used.sum() - degree - 1, 1), deviance))
-    return SidebandFit(edges, is_in_gap, counts.astype(float), background, int(degree), pvalue)
-
-
-def fit_window_sidebands(
-    mass: FloatArray, hypothesis: Hypothesis, mass_range: tuple[float, float]
-) -> SidebandFit:
-    """Fit the part of a classifier's window that has data, whatever the goodness of the fit.
-
-    A peak or a step in a sideband can make the polynomial diverge in the gap. A power law between
-    the two bins beside the gap then replaces it.
-    """
-    low, high = max(mass_range[0], mass.min()), min(mass_range[1], mass.max())
-    fit = _fit_sidebands(mass, hypothesis, low, high, _WINDOW_MAX_DEGREE)
-    log_mass, widths = np.log(fit.edges[1:] + fit.edges[:-1]), np.diff(fit.edges)
-    log_density, used = np.log(fit.sideband_counts.clip(min=0.5) / widths), ~fit.is_in_gap
-    interpolated = widths * np.exp(np.interp(log_mass, log_mass[used], log_density[used]))
-    ratio = fit.background[fit.is_in_gap].sum() / interpolated[fit.is_in_gap].sum()
-    is_plausible = 1 / _MAX_GAP_RATIO < ratio < _MAX_GAP_RATIO
-    return fit if is_plausible else fit._replace(background=interpolated)
-
-
-def fit_inclusive_sidebands(mass: FloatArray, hypothesis: Hypothesis) -> SidebandFit | None:
-    """Fit the widest of the inclusive search's ranges that is smooth. None if there is none."""
-    fit = None
-    for half_width, spectrum in build_spectra(mass, hypothesis).items():
-        low, high = spectrum.edges[[0, -1]]
-        fit = _fit_sidebands(mass, hypothesis, low, high, FIT_RANGES[half_width])
-        if fit.pvalue >= MIN_FIT_PVALUE:
-            break
-    return fit if fit and fit.pvalue >= _MIN_FINAL_FIT_PVALUE else None
+    @cached_property
+    def expected(self) -> SmoothCounts | None:
+        """The expected spectrum of all events. None if too few are on one side of the gap."""
+        if not (fit := self._fit_with_gap_total() if self.is_wide_gap else self._fit_beside_gap()):
+            return None
+        counts = np.where(
+            fit.is_smooth, fit.spectrum.counts.clip(min=_MIN_COUNT), fit.spectrum.counts
+        )
+        return replace(fit, spectrum=replace(fit.spectrum, counts=self.scale * counts))

@@ -5,19 +5,24 @@ import math
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kitchensink.errors import ConfigError
+from kitchensink.events.table import ArrayFeatures, EventTable
 from kitchensink.features.names import MASSES, TAUS
+from kitchensink.stats.spectra.histogram import Spectrum
 
 LUMINOSITY = "luminosity"
 MASS_VARIATIONS = ("jet_energy_scale", "jet_energy_resolution")
 JET_MASS_VARIATIONS = ("jet_mass_scale", "jet_mass_resolution")
 UNCERTAINTY_NAMES = (LUMINOSITY, *MASS_VARIATIONS, *JET_MASS_VARIATIONS)
 MAX_SIGNAL_EVENTS = 50_000  # a larger sample is thinned, to bound the memory
+MIN_SIGNAL_EVENTS = 40  # for the efficiency of a selection
+SMALL_SIGNAL = f"a signal sample has under {MIN_SIGNAL_EVENTS} events"
 
 
 class SignalSample(NamedTuple):
@@ -26,6 +31,9 @@ class SignalSample(NamedTuple):
     mass: NDArray[np.float64]
     features: NDArray[np.float32]  # [event, feature]
     rate: float = 1.0  # its acceptance over that of the nominal sample
+
+    def to_events(self, names: Sequence[str]) -> EventTable:
+        return EventTable(self.mass, ArrayFeatures(names, self.features))
 
     def draw_subset(self, count: int, rng: np.random.Generator) -> SignalSample:
         """Draw at most `count` distinct events, in random order."""
@@ -44,7 +52,7 @@ def check_uncertainties(
                 "does not use. Remove it, or give varied samples instead."
             )
     for name in varied_names:
-        if name in uncertainties or re.fullmatch(r"mu|non_closure|background_\d+", name):
+        if name in uncertainties or re.fullmatch(r"mu|spurious_signal|(background|peak)_\d+", name):
             raise ConfigError(
                 f"The varied samples {name!r} have the name of another parameter of the fit. "
                 "Rename them."
@@ -118,6 +126,20 @@ class SignalModel:
         if uncertainty := self.uncertainties.get(LUMINOSITY):
             variations[LUMINOSITY] = nominal * (1 + uncertainty), nominal / (1 + uncertainty)
         return nominal, variations
+
+    @cached_property
+    def _sample_masses(self) -> list[NDArray[np.float64]]:
+        return [sample.mass for sample in self.iter_samples()]
+
+    def bin_masses(
+        self, bins: Spectrum
+    ) -> tuple[NDArray[np.float64], dict[str, tuple[NDArray[np.float64], NDArray[np.float64]]]]:
+        """Return the templates of all events of the signal."""
+        histograms = [bins.count_masses(mass) / len(mass) for mass in self._sample_masses]
+        return self.build_templates(np.array(histograms))
+
+    def count_fewest_events(self) -> int:
+        return min(len(sample.mass) for sample in self.list_source_samples())
 
     def compute_rate_uncertainty(self) -> float:
         """Compute the relative uncertainty of the number of signal events in the data."""

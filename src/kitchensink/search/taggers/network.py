@@ -67,13 +67,25 @@ def get_column_names(quantities: Sequence[str]) -> list[str]:
     return [f"tagged jet {jet}: {quantity}" for jet in JETS for quantity in quantities]
 
 
+def list_tagged_names() -> list[str]:
+    return [*get_column_names([JET_MASS, *load_network().classes]), CENTRALITY]
+
+
+def read_jets(
+    tagged: EventTable, classes: Sequence[str] | None = None
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Return the masses and the scores [jet, class] of the output of `tag_events`."""
+    names = [JET_MASS, *(load_network().classes if classes is None else classes)]
+    values = tagged.read_features(get_column_names(names)).reshape(-1, len(names))
+    return values[:, 0], values[:, 1:]
+
+
 def tag_events(events: EventTable) -> EventTable:
     """Replace the features of `events`, which are in source order, by jet masses and scores.
 
     The last column is CENTRALITY.
     """
-    network = load_network()
-    names = [*get_column_names([JET_MASS, *network.classes]), CENTRALITY]
+    network, names = load_network(), list_tagged_names()
     if set(names).issubset(events.features.names):
         return EventTable(events.mass, ArrayFeatures(names, events.read_features(names)))
     values, start = np.empty((len(events), len(names)), np.float32), 0

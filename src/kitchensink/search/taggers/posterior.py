@@ -70,6 +70,32 @@ def _sum_products(
     return totals
 
 
+def _list_terms(passes: sparse.csr_array) -> list[tuple[sparse.csr_array, sparse.csr_array, float]]:
+    """With its transpose, their sum counts an event once if it passes in either order."""
+    first, second = passes[::2], passes[1::2]
+    both = first * second
+    return [(first, second, 1.0), (both, both, -0.5)]
+
+
+def count_pairs(passes: sparse.csr_array) -> Matrix:
+    """Count the events of `passes[jet, selection]` that pass each pair of selections."""
+    events = np.arange(passes.shape[0] // 2)
+    counts = _sum_products(_list_terms(passes), events, np.ones((len(events), 1)))[..., 0]
+    return counts + counts.T
+
+
+def predict_pairs(
+    passes: sparse.csr_array, left: NDArray[np.intp], right: NDArray[np.intp]
+) -> NDArray[np.floating]:
+    """Return those counts for the pairs (left, right) if the two jets are independent."""
+    jets = np.arange(passes.shape[0])
+    joint = _sum_products([(passes, passes, 1.0)], jets, np.ones((len(jets), 1)))[..., 0] / len(
+        jets
+    )
+    rates = joint.diagonal()
+    return len(jets) // 2 * (2 * rates[left] * rates[right] - joint[left, right] ** 2)
+
+
 @dataclass
 class Posterior:
     """`log_weights` is [purity, member], and `members` is [member, jet] of selections."""
@@ -87,21 +113,9 @@ class Posterior:
         its selections' rates is likelier to contain a signal. That uses no dijet mass.
         """
         jet_passes = jets.build_pass_matrix()
-        first, second = jet_passes[::2], jet_passes[1::2]
-        # With its transpose, this counts an event once if it passes in either order.
-        both = first * second
-        terms, event_count = [(first, second, 1.0), (both, both, -0.5)], first.shape[0]
-        events, jet_rows = np.arange(event_count), np.arange(2 * event_count)
-        pair_counts = _sum_products(terms, events, np.ones((event_count, 1)))[..., 0]
-        pair_counts += pair_counts.T
+        pair_counts = count_pairs(jet_passes)
         left, right = np.nonzero(np.triu(pair_counts >= _MIN_MEMBER_EVENTS))
-        counts = pair_counts[left, right]
-
-        joint_terms = [(jet_passes, jet_passes, 1.0)]
-        joint_counts = _sum_products(joint_terms, jet_rows, np.ones((len(jet_rows), 1)))[..., 0]
-        joint_rates = joint_counts / len(jet_rows)
-        rates = joint_rates.diagonal()
-        expected = event_count * (2 * rates[left] * rates[right] - joint_rates[left, right] ** 2)
+        counts, expected = pair_counts[left, right], predict_pairs(jet_passes, left, right)
         factors = 1 / (1 - PURITIES[:, None])
         evidence = counts * np.log(factors) - expected * (factors - 1)
         evidence /= 1 + expected * _CORRELATION_ERROR**2
@@ -111,7 +125,8 @@ class Posterior:
         log_weights = np.log(prior) + evidence.clip(max=_MAX_LOG_PAIR_EVIDENCE)
         log_weights -= max(logsumexp(log_weights) - np.log(len(PURITIES)), 0)
         log_weights = np.logaddexp(np.log(prior), log_weights)
-        return cls(jets, terms, np.column_stack([left, right]), log_weights.astype(np.float32))
+        members = np.column_stack([left, right])
+        return cls(jets, _list_terms(jet_passes), members, log_weights.astype(np.float32))
 
     def update(self, rows: NDArray[np.intp], contrast: NDArray[np.float64]) -> None:
         """Multiply each weight by its e-value in the events `rows`, whose g is `contrast`."""

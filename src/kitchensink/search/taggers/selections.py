@@ -38,6 +38,18 @@ def _rank_scores(scores: NDArray[np.float32]) -> NDArray[np.float32]:
     return quantiles
 
 
+def _rank_among(scores: NDArray[np.float32], reference: NDArray[np.float32]) -> np.ndarray:
+    """Return the fraction of `reference[jet, class]` with at least each score, as [class, jet]."""
+    pairs = zip(np.sort(reference.T, axis=1), scores.T, strict=True)
+    return 1 - np.array([np.searchsorted(*pair) for pair in pairs]) / len(reference)
+
+
+def _split_slices(rows: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+    """Split the jets `rows`, which are ordered by mass, into those that are ranked together."""
+    slice_size = np.clip(len(rows) // _MASS_SLICE_COUNT, *_MASS_SLICE_SIZES)
+    return np.array_split(rows, max(len(rows) // slice_size, 1))
+
+
 def describe_kind(kind: int, classes: Sequence[str]) -> str:
     """Describe a kind of jet.
 
@@ -69,11 +81,32 @@ class RankedJets:
         log_mass, order = np.log(mass.clip(min=1)), rng.permutation(len(mass))
         quantiles = np.empty((2, *scores.T.shape), dtype=np.float32)
         quantiles[0][:, order] = _rank_scores(scores.T[:, order])
-        slice_size = np.clip(len(mass) // _MASS_SLICE_COUNT, *_MASS_SLICE_SIZES)
-        order = order[np.argsort(log_mass[order])]
-        for rows in np.array_split(order, max(len(mass) // slice_size, 1)):
+        for rows in _split_slices(order[np.argsort(log_mass[order])]):
             quantiles[1][:, rows] = _rank_scores(scores.T[:, rows])
         return cls(log_mass, quantiles)
+
+    @classmethod
+    def from_reference(
+        cls,
+        mass: NDArray[np.float32],
+        scores: NDArray[np.float32],
+        reference_mass: NDArray[np.float32],
+        reference_scores: NDArray[np.float32],
+    ) -> Self:
+        """Rank each jet among the reference jets, so that its rank depends on no other jet."""
+        quantiles = np.empty((2, *scores.T.shape), dtype=np.float32)
+        quantiles[0] = _rank_among(scores, reference_scores)
+        slices = _split_slices(np.argsort(reference_mass, kind="stable"))
+        indices = np.searchsorted([reference_mass[rows[0]] for rows in slices[1:]], mass, "right")
+        for index, rows in enumerate(slices):
+            is_inside = indices == index
+            quantiles[1][:, is_inside] = _rank_among(scores[is_inside], reference_scores[rows])
+        return cls(np.log(mass.clip(min=1)), quantiles)
+
+    def select_events(self, left: int, right: int) -> NDArray[np.bool]:
+        """Test whether an event's jets pass the selections `left` and `right`, in either order."""
+        passes = self.build_pass_matrix()[:, [left, right]].toarray().reshape(-1, 2, 2) > 0
+        return (passes[:, :, 0] & passes[:, ::-1, 1]).any(axis=1)
 
     @property
     def class_count(self) -> int:

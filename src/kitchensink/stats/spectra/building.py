@@ -4,20 +4,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kitchensink.stats.poisson import FloatArray
 from kitchensink.stats.spectra.description import (
-    OWN_OFFSET,
     create_fitter,
     describe_spectrum,
     has_smooth_sidebands,
 )
 from kitchensink.stats.spectra.families import LOG_POLYNOMIAL, Family, place_nodes
-from kitchensink.stats.spectra.fitting import Orders
+from kitchensink.stats.spectra.fitting import OWN_OFFSET, Orders
 from kitchensink.stats.spectra.histogram import Interval, Spectrum, align_edges
 from kitchensink.stats.spectra.model import SpectrumModel
-from kitchensink.stats.spectra.shapes import integrate_template
 from kitchensink.stats.spectra.smooth_range import MIN_MARGIN, find_smooth_range
+from kitchensink.stats.spectra.template import integrate_template
 
 BIN_WIDTH = 0.5  # in resolutions
 _HALF_WIDTHS = (12, 20, 32, 50)  # of the histogram; the first with enough events is used
@@ -43,6 +43,16 @@ class Background:
     def excluded_ranges(self) -> list[Interval]:
         return [(-np.inf, self.fit_range[0]), *self.masked_ranges, (self.fit_range[1], np.inf)]
 
+    def apply_to_bins(self, spectrum: Spectrum) -> Spectrum:
+        if self.density:
+            density = self.density(place_nodes(spectrum.low, spectrum.high)).mean(axis=0)
+            spectrum = replace(spectrum, exposure=spectrum.exposure * density)
+        return spectrum.remove_intervals(self.masked_ranges)
+
+    def adapt_builder(self, builder: ModelBuilder) -> ModelBuilder:
+        """A known shape may need no more than a normalisation."""
+        return replace(builder, lowest_order=1) if self.density else builder
+
 
 def bin_masses(
     sorted_mass: FloatArray,
@@ -60,7 +70,11 @@ def bin_masses(
 
 
 def build_spectrum(
-    sorted_mass: FloatArray, center: float, resolution: float, background: Background
+    sorted_mass: FloatArray,
+    center: float,
+    resolution: float,
+    background: Background,
+    boundaries: Sequence[float] = (),
 ) -> Spectrum | None:
     """Histogram the masses around `center`, with the empty bins above the last one."""
     mass = sorted_mass[slice(*sorted_mass.searchsorted(background.fit_range))]
@@ -77,18 +91,15 @@ def build_spectrum(
     if not low < center < high:
         return None
     margins = center + MIN_MARGIN * resolution * np.array([-1, 1])
-    boundaries = [mass[-1], *margins[margins > low + resolution / 4], *np.ravel(background.masked_ranges)]
-    spectrum = bin_masses(mass, center, resolution, (low, high), boundaries)
-    if background.density:
-        density = background.density(place_nodes(spectrum.low, spectrum.high)).mean(axis=0)
-        spectrum = replace(spectrum, exposure=spectrum.exposure * density)
-    return spectrum.take(spectrum.exposure > 0).remove_intervals(background.masked_ranges)
+    boundaries = boundaries or margins[margins > low + resolution / 4].tolist()
+    boundaries = [mass[-1], *boundaries, *np.ravel(background.masked_ranges)]
+    return background.apply_to_bins(bin_masses(mass, center, resolution, (low, high), boundaries))
 
 
-def has_margins(spectrum: Spectrum) -> bool:
-    """Test whether the bins extend far enough to both sides of the hypothesis."""
+def is_testable(spectrum: Spectrum) -> bool:
+    """Test whether the bins have enough events, and extend to both sides of the hypothesis."""
     margin = MIN_MARGIN - BIN_WIDTH / 2
-    return len(spectrum) > 0 and bool(
+    return bool(spectrum.counts.sum() >= _MIN_EVENTS) and bool(
         spectrum.offsets[0, 0] <= -margin and spectrum.offsets[1, -1] >= margin
     )
 
@@ -132,17 +143,50 @@ class ModelBuilder:
         is_enough = spectrum.counts.sum() >= _MIN_EVENTS and highest >= self.lowest_order
         return Orders(self.lowest_order, highest) if is_enough else None
 
-    def build_whole(self, spectrum: Spectrum) -> SpectrumModel | None:
-        """Model all bins, whatever the goodness of the fit."""
-        if not (orders := self._get_orders(spectrum)):
+    def build_whole(self, spectrum: Spectrum, is_asimov: bool = False) -> SpectrumModel | None:
+        """Model all bins, whatever the goodness of the fit. Expected counts need not be many."""
+        all_orders = Orders(self.lowest_order, self.highest_order)
+        if not (orders := all_orders if is_asimov else self._get_orders(spectrum)):
             return None
         template, min_offset = self._build_template(spectrum), OWN_OFFSET if self.signal else 0
         return SpectrumModel(describe_spectrum(spectrum, template, orders, min_offset), template)
+
+    def _has_smooth_sidebands(self, spectrum: Spectrum) -> bool:
+        orders = self._get_orders(spectrum)
+        return orders is not None and has_smooth_sidebands(spectrum, orders)
 
     def build_smooth(self, spectrum: Spectrum, last_mass: float = np.inf) -> SpectrumModel | None:
         """Model the smooth part. `last_mass` is that of the last event, if a cut may be there."""
         return find_smooth_range(
             _remove_bins_beyond_cut(spectrum, last_mass),
-            lambda bins: self.build_whole(bins) if has_margins(bins) else None,
-            lambda bins: bool(o := self._get_orders(bins)) and has_smooth_sidebands(bins, o),
+            lambda bins: self.build_whole(bins) if is_testable(bins) else None,
+            self._has_smooth_sidebands,
         )
+
+
+def bin_selected_masses(
+    mass: FloatArray,
+    is_selected: NDArray[np.bool],
+    center: float,
+    resolution: float,
+    boundaries: Sequence[float] = (),
+) -> Spectrum:
+    """Histogram the selected masses. The exposure is the count of all, and so is not smooth."""
+    sorted_mass = np.sort(mass)
+    totals = bin_masses(sorted_mass, center, resolution, (mass.min(), mass.max()), boundaries)
+    spectrum = replace(
+        totals, counts=totals.count_masses(mass[is_selected]), exposure=totals.counts
+    )
+    return replace(spectrum, is_efficiency=True).take(spectrum.exposure > 0)
+
+
+def build_efficiency_model(
+    mass: FloatArray,
+    is_selected: NDArray[np.bool],
+    center: float,
+    resolution: float,
+    boundaries: Sequence[float] = (),
+) -> SpectrumModel | None:
+    """Model the selected masses with an efficiency whose log is linear, as a ranking test does."""
+    spectrum = bin_selected_masses(mass, is_selected, center, resolution, boundaries)
+    return ModelBuilder(highest_order=2).build_whole(spectrum)

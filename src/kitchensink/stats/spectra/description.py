@@ -11,9 +11,11 @@ import numpy as np
 from scipy.special import chdtrc, chdtri, ndtr
 
 from kitchensink.stats.poisson import FloatArray
+from kitchensink.stats.spectra.edges import fit_best_edge
 from kitchensink.stats.spectra.families import LOG_POLYNOMIAL, Family, build_design, list_families
 from kitchensink.stats.spectra.fitting import (
     ORDER_PENALTY,
+    OWN_OFFSET,
     PEAK_PENALTY,
     Fit,
     Fitter,
@@ -21,12 +23,10 @@ from kitchensink.stats.spectra.fitting import (
     Peak,
     compute_cost,
 )
-from kitchensink.stats.spectra.edges import fit_best_edge
 from kitchensink.stats.spectra.histogram import Spectrum
 
 MIN_FIT_PVALUE = 0.005
 EDGE_OFFSET = 2.0  # a nearer edge is compared with the tested peak, and does not end a range
-OWN_OFFSET = 1.5  # a peak nearer to the hypothesis is the tested signal, and not a neighbour
 # The log of a smooth background is less concave than that of a Gaussian five resolutions wide.
 _MAX_CONCAVITY, _MIN_CONCAVITY_ERROR = 5.0**-2, 1e-3
 _MAX_MOVES = 4
@@ -164,8 +164,8 @@ def compute_chi_square(fitter: Fitter, fit: Fit) -> tuple[float, int]:
     residuals = np.bincount(groups, spectrum.counts - fit.mean)
     variances = np.bincount(groups, fit.mean / fitter.weights)
     is_used = variances > 0
-    freedom = max(is_used.sum() - fit.jacobian.any(axis=1).sum(), 1)
-    return float((residuals[is_used] ** 2 / variances[is_used]).sum()), int(freedom)
+    freedom = max(int(is_used.sum() - fit.jacobian.any(axis=1).sum()), 1)
+    return float((residuals[is_used] ** 2 / variances[is_used]).sum()), freedom
 
 
 @dataclass(frozen=True)
@@ -180,7 +180,7 @@ class Description:
 
     @property
     def neighbours(self) -> list[Peak]:
-        return [peak for peak in self.fit.peaks if abs(peak.position) > OWN_OFFSET]
+        return [peak for peak in self.fit.peaks if abs(peak.position) >= OWN_OFFSET]
 
 
 def _test_concavity(fitter: Fitter, fit: Fit) -> float:
@@ -226,7 +226,7 @@ def describe_spectrum(
 
     # An edge has as many parameters as a peak, and its cost counts only its height.
     max_cost = compute_cost(fit) - PEAK_PENALTY + ORDER_PENALTY
-    own_peaks = tuple(peak for peak in fit.peaks if abs(peak.position) <= OWN_OFFSET)
+    own_peaks = tuple(peak for peak in fit.peaks if abs(peak.position) < OWN_OFFSET)
     edge_offset = 0 if min_offset else EDGE_OFFSET
     for peaks in dict.fromkeys([own_peaks, fit.peaks, ()]):
         cost, position = fit_best_edge(fitter, fit, orders, peaks, template, edge_offset, max_cost)

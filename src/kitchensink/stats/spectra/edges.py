@@ -4,11 +4,22 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 from scipy.special import log_ndtr, ndtr
 
-from kitchensink.stats.poisson import FloatArray
+from kitchensink.stats.poisson import FloatArray, compute_deviance
 from kitchensink.stats.spectra.families import LOG_POLYNOMIAL, Family, build_design, place_nodes
-from kitchensink.stats.spectra.fitting import ORDER_PENALTY, PEAK_PENALTY, Fit, Fitter, Orders, Peak, compute_cost
+from kitchensink.stats.spectra.fitting import (
+    ORDER_PENALTY,
+    PEAK_PENALTY,
+    Fit,
+    Fitter,
+    Orders,
+    Peak,
+    compute_cost,
+    count_shapes,
+)
+from kitchensink.stats.spectra.histogram import Spectrum
 
 _WIDTHS = np.array([0.05, 0.6, 1.3, 2.5])  # in resolutions
 _MAX_SLOPE_CHANGE = 0.5  # of the log density at an endpoint, per resolution
@@ -83,10 +94,15 @@ def fit_best_edge(
 
     With a `max_cost`, the search ends once it is clear on which side of that the cost is.
     """
+    # With more coefficients than `fit` has parameters, an edge could take any shape.
+    spare_count = 2 * max(count_shapes(fit.peaks) - count_shapes(peaks) - 1, 0)
+    orders = Orders(orders.lowest, min(orders.highest, fit.family.order + spare_count))
     spectrum, peaks = fitter.spectrum, [peak.fix_shape() for peak in peaks]
     nodes = (place_nodes(spectrum.low, spectrum.high) - spectrum.center) / spectrum.resolution
     shapes = [peak.integrate_core(spectrum.offsets) for peak in peaks]
-    linear_terms = np.reshape([*shapes, *([] if template is None else [template])], (-1, len(nodes.T)))
+    linear_terms = np.reshape(
+        [*shapes, *([] if template is None else [template])], (-1, len(nodes.T))
+    )
 
     def fit_edge(edge: Edge, order: int) -> float:
         terms = _compute_terms(edge.shape, (nodes - edge.position) / edge.width)
@@ -121,3 +137,13 @@ def fit_best_edge(
             cost, edge = min((fit_edge(edge, order), edge) for _, edge in candidates)
             best = min(best, refine_edge(cost, edge, order))
     return best
+
+
+def fit_monotonic_efficiency(spectrum: Spectrum) -> float:
+    """Return the deviance of the best rising or falling efficiency, of any shape."""
+    counts, exposure = spectrum.counts, spectrum.exposure
+    fits = (
+        isotonic_regression(counts / exposure, weights=exposure, increasing=b)
+        for b in (True, False)
+    )
+    return min(compute_deviance(counts, exposure * fit.x) for fit in fits)

@@ -13,7 +13,7 @@ from kitchensink.stats.spectra.families import Family, build_design, place_nodes
 from kitchensink.stats.spectra.histogram import Spectrum
 from kitchensink.stats.spectra.likelihood import PEAK_SIZE, maximize_likelihood
 
-
+OWN_OFFSET = 1.5  # a peak nearer to the hypothesis is the tested signal, and not a neighbour
 # A choice between fits minimises the deviance plus these penalties.
 ORDER_PENALTY, PEAK_PENALTY = 3.0, 13.0  # for a coefficient; for a peak, or for a peak's tails
 
@@ -108,7 +108,8 @@ class Fitter:
     ) -> Fit:
         """Fit the background, the `peaks` and, unless `signal_count` fixes it, the `template`.
 
-        Further rows of a `template[row, bin]` are free. `extra_terms[node, bin, term]` are added to the log density, with free coefficients.
+        Further rows of a `template[row, bin]` are free. `extra_terms[node, bin, term]` are added
+        to the log density, with free coefficients.
         """
         design, bin_count = self._get_design(family), len(self.spectrum)
         if extra_terms is not None:
@@ -120,6 +121,9 @@ class Fitter:
             values[order] = lower[order] = upper[order] = signal_count
         elif start and len(templates):
             values[order] = max(start.signal_count, 0.0)
+        # A peak minus the template could take any shape.
+        if len(templates) and any(abs(peak.position) < OWN_OFFSET for peak in peaks):
+            lower[order] = max(lower[order], 0.0)
         for peak in peaks:
             values += peak.values
             lower += peak.lower
@@ -144,7 +148,9 @@ class Fitter:
             deviance,
             fitted[:order],
             0.0 if template is None else float(fitted[order]),
-            tuple(Peak(tuple(v), p.lower, p.upper) for p, v in zip(peaks, peak_values, strict=True)),
+            tuple(
+                Peak(tuple(v), p.lower, p.upper) for p, v in zip(peaks, peak_values, strict=True)
+            ),
             means[0],
             means[1],
             jacobian,
@@ -161,7 +167,12 @@ class Fitter:
         errors = np.linalg.norm(self.factorize_covariance(fit), axis=0)
         return np.where(errors > 0, errors, np.nan)
 
-    def evaluate_background(self, fit: Fit, bins: Spectrum) -> FloatArray:
-        """Return the smooth part of `fit` in other `bins`, such as those of a gap."""
-        design = build_design(fit.family, place_nodes(bins.low, bins.high), self.spectrum.mass_range)
-        return bins.exposure * np.exp((design @ fit.coefficients).clip(-100, 100)).mean(axis=0)
+    def evaluate_mean(self, fit: Fit, bins: Spectrum) -> FloatArray:
+        """Return the background and the peaks' cores in other `bins`, such as those of a gap."""
+        design = build_design(
+            fit.family, place_nodes(bins.low, bins.high), self.spectrum.mass_range
+        )
+        background = bins.exposure * np.exp((design @ fit.coefficients).clip(-100, 100)).mean(
+            axis=0
+        )
+        return background + sum(p.amplitude * p.integrate_core(bins.offsets) for p in fit.peaks)

@@ -55,6 +55,7 @@ class Spectrum:
     high: FloatArray
     counts: FloatArray
     exposure: FloatArray
+    is_efficiency: bool = False
 
     @classmethod
     def from_edges(
@@ -92,9 +93,13 @@ class Spectrum:
         """Drop the bins whose centers are in `intervals`."""
         return self.take(~is_in_intervals(self.bin_centers, intervals))
 
+    def contains_mass(self, mass: FloatArray) -> NDArray[np.bool]:
+        bins = np.searchsorted(self.low, mass, "right") - 1
+        return (bins >= 0) & (mass < self.high[bins])
+
     def count_masses(self, mass: FloatArray, weights: FloatArray | None = None) -> FloatArray:
         """Histogram other masses in these bins."""
-        bins = np.searchsorted(self.low, mass, "right") - 1
-        is_inside = (bins >= 0) & (mass < self.high[bins])
+        is_inside = self.contains_mass(mass)
+        bins = np.searchsorted(self.low, mass[is_inside], "right") - 1
         weights = None if weights is None else weights[is_inside]
-        return np.bincount(bins[is_inside], weights, len(self)).astype(float)
+        return np.bincount(bins, weights, len(self)).astype(float)

@@ -35,7 +35,7 @@ def _compute_tail_deficit(z: float, length: float) -> float:
 
 
 @kernel
-def _integrate_peak(low: float, high: float, values: np.ndarray, start: int) -> float:
+def integrate_peak(low: float, high: float, values: np.ndarray, start: int) -> float:
     """Return the fraction from `low` to `high` of the peak whose parameters begin at `start`."""
     lower = (low - values[start + POSITION]) / values[start + WIDTH]
     upper = (high - values[start + POSITION]) / values[start + WIDTH]
@@ -83,7 +83,7 @@ def _evaluate_model(
             jacobian[term, index] = templates[term - order, index]
             mean += values[term] * jacobian[term, index]
         for start in range(first_peak, len(values), PEAK_SIZE):
-            jacobian[start, index] = _integrate_peak(low, high, values, start)
+            jacobian[start, index] = integrate_peak(low, high, values, start)
             mean += values[start] * jacobian[start, index]
         means[0, index], means[1, index] = background, mean
         if not mean > 0:
@@ -186,7 +186,7 @@ def maximize_likelihood(
             for index in range(bin_count if is_free else 0):
                 if term != start:
                     values[term] = value + _DERIVATIVE_STEP
-                    shifted = _integrate_peak(bins[0, index], bins[1, index], values, start)
+                    shifted = integrate_peak(bins[0, index], bins[1, index], values, start)
                     values[term] = value
                     change = shifted - fractions[index]
                     jacobian[term, index] = values[start] * change / _DERIVATIVE_STEP

@@ -1,38 +1,50 @@
 """The model of a spectrum around one hypothesis, and the inference from it."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from kitchensink.stats.poisson import FloatArray
+from kitchensink.stats.poisson import FloatArray, compute_deviance
 from kitchensink.stats.spectra.description import (
-    OWN_OFFSET,
     Description,
     add_peaks,
     create_fitter,
     fit_best_family,
 )
+from kitchensink.stats.spectra.edges import fit_best_edge, fit_monotonic_efficiency
 from kitchensink.stats.spectra.families import LOG_POLYNOMIAL, Family, list_families
-from kitchensink.stats.spectra.fitting import ORDER_PENALTY, PEAK_PENALTY, Fit, Fitter, Orders, Peak, compute_cost, count_shapes
+from kitchensink.stats.spectra.fitting import (
+    ORDER_PENALTY,
+    OWN_OFFSET,
+    PEAK_PENALTY,
+    Fit,
+    Fitter,
+    Peak,
+    compute_cost,
+)
 from kitchensink.stats.spectra.histogram import Spectrum
-from kitchensink.stats.spectra.likelihood import PEAK_SIZE
-from kitchensink.stats.spectra.edges import fit_best_edge
+from kitchensink.stats.spectra.likelihood import AMPLITUDE, PEAK_SIZE, POSITION, WIDTH
+from kitchensink.stats.spectra.peak_shape import measure_peak
 
+MAX_ERROR_SCALE = 2.0  # of a fit that still counts as good
 _PROFILE_PENALTY = 1.0  # of a coefficient in the discrete profiling (arXiv:1408.6865)
+_MAX_PEAK_SHARE = 0.5  # of a bin, above which it belongs to a peak
+_SHAPE_STEP = 0.01
 _MISFIT_MODES = 2  # a misfit is taken to be shared by this many shapes, of which one is the signal
 
 
 class PeakEstimate(NamedTuple):
-    """A fitted peak. `width` is the standard deviation of its core, in the unit of the mass."""
+    """A fitted peak. `mass` and `width` are those of `measure_peak`, in the unit of the mass."""
 
     mass: float
     mass_error: float
     width: float
     width_error: float
-    count: float
-    count_error: float
+    event_count: float
+    event_count_error: float
 
 
 def _confine_neighbour(peak: Peak) -> Peak:
@@ -47,11 +59,12 @@ def _confine_neighbour(peak: Peak) -> Peak:
 class SpectrumModel:
     """A signal template, on a background of profiled smooth families and neighbouring peaks.
 
-    The families have up to one coefficient more than the description needs.
+    The families have up to `spare_order` coefficients more than the description needs.
     """
 
     description: Description
     template: FloatArray  # the fraction of the signal in each bin
+    spare_order: int = 1
 
     @property
     def spectrum(self) -> Spectrum:
@@ -68,19 +81,22 @@ class SpectrumModel:
 
     @cached_property
     def families(self) -> list[Family]:
+        """By increasing order."""
         order = self.description.fit.family.order
-        return list_families(order, order + 1)
+        return sorted(list_families(order, order + self.spare_order), key=lambda f: f.order)
+
+    def _profile(
+        self, families: list[Family], peaks: list[Peak], signal_count: float | None
+    ) -> tuple[float, Fit]:
+        start = self.description.fit
+        fits = [self.fitter.fit(f, peaks, self.template, signal_count, start) for f in families]
+        costs = [fit.deviance + _PROFILE_PENALTY * fit.family.order for fit in fits]
+        return min(costs), fits[int(np.argmin(costs))]
 
     def profile_families(self, signal_count: float | None) -> tuple[float, Fit]:
         """Return the smallest penalised deviance and its fit. None frees the signal."""
-        start = self.description.fit
         peaks = list(map(_confine_neighbour, self.description.neighbours))
-        fits = [
-            self.fitter.fit(family, peaks, self.template, signal_count, start)
-            for family in self.families
-        ]
-        costs = [fit.deviance + _PROFILE_PENALTY * fit.family.order for fit in fits]
-        return min(costs), fits[int(np.argmin(costs))]
+        return self._profile(self.families, peaks, signal_count)
 
     @cached_property
     def best_fit(self) -> tuple[float, Fit]:
@@ -97,18 +113,36 @@ class SpectrumModel:
     def estimate_statistical_error(self) -> float:
         """Estimate the error of a small signal, for the most flexible of the families."""
         peaks = list(map(_confine_neighbour, self.description.neighbours))
-        family = Family(LOG_POLYNOMIAL, self.description.fit.family.order + 1)
+        family = Family(LOG_POLYNOMIAL, self.families[-1].order)
         fit = self.fitter.fit(family, peaks, self.template, start=self.description.fit)
-        return float(self.fitter.estimate_errors(fit)[family.order])
+        error = float(self.fitter.estimate_errors(fit)[family.order])
+        return 1 / self.spectrum.length if np.isnan(error) else error  # a template may be empty
 
-    def estimate_signal_error(self, deviations: float = 2.0) -> float:
-        """Return the distance at which the profile rises by `deviations`^2, over `deviations`."""
-        minimum, fit = self.best_fit
-        error = float(self.fitter.estimate_errors(fit)[len(fit.coefficients)])
+    def _find_rise(
+        self, profile: Callable[[float | None], tuple[float, Fit]], deviations: float
+    ) -> float:
+        minimum, fit = profile(None)
+        count = fit.signal_count
+        error = max(np.nan_to_num(self.fitter.estimate_errors(fit)[len(fit.coefficients)]), 1.0)
         for _ in range(3):
-            rise = self.profile_families(fit.signal_count + deviations * error)[0] - minimum
+            rise = profile(count + deviations * error)[0] - minimum
             error *= float(np.clip(deviations / np.sqrt(max(rise, 1e-9)), 0.5, 2))
-        return error * self.error_scale
+        return error
+
+    def estimate_signal_error(self, deviations: float) -> float:
+        """Return the distance at which the profile rises by `deviations`^2, over `deviations`."""
+        return self._find_rise(self.profile_families, deviations) * self.error_scale
+
+    def compute_error_ratio(self) -> float:
+        """Return the signal's error over that with one flexible family and fixed other peaks."""
+        families = [Family(LOG_POLYNOMIAL, self.families[-1].order)]
+        peaks = [peak.fix_shape() for peak in self.best_fit[1].peaks]
+        error = self._find_rise(partial(self._profile, families, peaks), 2.0)
+        return self.estimate_signal_error(2.0) / error
+
+    def replace_error_scale(self, scale: float) -> Self:
+        misfit = _MISFIT_MODES * (scale**2 - 1)
+        return replace(self, description=replace(self.description, misfit=misfit))
 
     @cached_property
     def peak_fit(self) -> tuple[Fitter, Fit, int]:
@@ -139,29 +173,44 @@ class SpectrumModel:
     def estimate_peak(self) -> PeakEstimate:
         """Fit the mass, the width and the yield of the excess at the hypothesis."""
         fitter, fit, index = self.peak_fit
-        fit = fitter.fit(fit.family._replace(order=fit.family.order + 1), fit.peaks, start=fit)
+        order = min(fit.family.order + 1, self.description.orders.highest)
+        fit = fitter.fit(fit.family._replace(order=order), fit.peaks, start=fit)
         first = len(fit.coefficients) + PEAK_SIZE * index
-        errors = fitter.estimate_errors(fit)[first:] * self.error_scale
-        peak, resolution = fit.peaks[index], self.spectrum.resolution
-        mass = self.spectrum.center + peak.position * resolution
-        lengths = np.array([errors[1], peak.width, errors[2]]) * resolution
-        return PeakEstimate(mass, *lengths.tolist(), peak.amplitude, float(errors[0]))
+        factor = fitter.factorize_covariance(fit)[:, first : first + PEAK_SIZE] * self.error_scale
+        values, steps = np.array(fit.peaks[index].values), _SHAPE_STEP * np.eye(PEAK_SIZE)
+        shape = measure_peak(values)
+        gradients = np.array([measure_peak(values + step) - shape for step in steps]) / _SHAPE_STEP
+        errors = np.linalg.norm(factor @ gradients, axis=0)
+        errors[~factor[:, [POSITION, WIDTH]].any(axis=0)] = np.nan  # at a bound
+        (mass, width), (mass_error, width_error) = (
+            np.array([shape, errors]) * self.spectrum.resolution
+        )
+        count_error = float(np.linalg.norm(factor[:, AMPLITUDE]))
+        mass += self.spectrum.center
+        return PeakEstimate(mass, mass_error, width, width_error, values[AMPLITUDE], count_error)
+
+    def _compare_peak_with_trend(self, fit: Fit, others: tuple[Peak, ...]) -> float:
+        """Compare with any monotonic efficiency. The bins of other peaks are left out."""
+        in_others = sum(p.amplitude * p.integrate_core(self.spectrum.offsets) for p in others)
+        is_used = in_others < _MAX_PEAK_SHARE * fit.mean
+        spectrum = self.spectrum.take(is_used)
+        edge_deviance = fit_monotonic_efficiency(spectrum)
+        return edge_deviance - compute_deviance(spectrum.counts, fit.mean[is_used])
 
     def compare_peak_with_edge(self) -> float:
-        """Return by how much the cost of the best edge exceeds that of the peak that it replaces."""
+        """Return by how much the cost of the best edge exceeds that of the fitted peak."""
         _, start, index = self.peak_fit
         # The tolerance for the peak's own shape would hide that it is not one.
         fitter = create_fitter(self.spectrum, start, start.peaks[:index] + start.peaks[index + 1 :])
         peak_fit = fitter.fit(start.family, start.peaks, start=start)
         others = peak_fit.peaks[:index] + peak_fit.peaks[index + 1 :]
-        lowest, highest = self.description.orders
-
-        def fit_edge(peaks: tuple[Peak, ...]) -> float:
-            """With more coefficients than the peak's fit has, an edge can take any shape."""
-            spare_count = 2 * (count_shapes(peak_fit.peaks) - count_shapes(peaks) - 1)
-            orders = Orders(lowest, min(highest, peak_fit.family.order + spare_count))
-            return fit_best_edge(fitter, peak_fit, orders, peaks)[0]
-
-        edge_cost = min(map(fit_edge, dict.fromkeys([(), others])))
+        edge_cost = min(
+            fit_best_edge(fitter, peak_fit, self.description.orders, peaks)[0]
+            for peaks in dict.fromkeys([(), others])
+        )
         # An edge has as many parameters as a peak, and `edge_cost` counts only its height.
-        return edge_cost - ORDER_PENALTY + PEAK_PENALTY - compute_cost(peak_fit)
+        preference = edge_cost - ORDER_PENALTY + PEAK_PENALTY - compute_cost(peak_fit)
+        if not self.spectrum.is_efficiency:
+            return preference
+        # A step against an efficiency's slope makes a maximum, like a peak with a low tail.
+        return min(self._compare_peak_with_trend(peak_fit, others), preference + PEAK_PENALTY)

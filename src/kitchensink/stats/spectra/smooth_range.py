@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,7 +20,7 @@ def find_smooth_range(
     build_model: Callable[[Spectrum], SpectrumModel | None],
     has_smooth_sidebands: Callable[[Spectrum], bool],
 ) -> SpectrumModel | None:
-    """Return the model with a good fit that measures a signal best, or else the best fit.
+    """Return the model of all bins if it fits. Otherwise return the best model of a part.
 
     Both ends move inwards until the fit is good, and then each moves outwards as far as it can.
     Only neighbouring peaks can make a wider range good, so a few are tried with those.
@@ -52,13 +53,20 @@ def find_smooth_range(
         return distinct[min(position + 1, len(distinct) - 1) if position else 0]
 
     widest, ranges = (starts[0], stops[0]), [(starts[-1], stops[-1])]
+    if (model := get_model(widest)) and not model.description.misfit:
+        return model
     if core := next(filter(is_good, zip(starts, stops, strict=True)), None):
         _, stop = next(filter(is_good, ((core[0], stop) for stop in stops)))
         start, _ = next(filter(is_good, ((start, stop) for start in starts)))
         inner = step_inwards(starts, start), step_inwards(stops, stop)
         ranges = [inner if is_good(inner) else (start, stop)]
     ranges += [widest, (ranges[0][0], widest[1]), (widest[0], ranges[0][1])]
-    models = list(filter(None, map(get_model, dict.fromkeys(ranges))))
-    if len(models) < 2:
-        return models[0] if models else None
-    return min(models, key=lambda m: (m.description.misfit, m.estimate_statistical_error()))
+    # What ends the smooth part may reach into it, below the sensitivity of the tests.
+    models = [
+        model if bounds == widest else replace(model, spare_order=2)
+        for bounds in dict.fromkeys(ranges)
+        if (model := get_model(bounds))
+    ]
+    return min(
+        models, key=lambda m: (m.description.misfit, m.estimate_statistical_error()), default=None
+    )

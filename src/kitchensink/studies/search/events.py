@@ -13,12 +13,7 @@ from kitchensink.cache.shards import read_shard_columns, read_shard_record
 from kitchensink.errors import ConfigError, TooFewEventsError
 from kitchensink.events.normalization import FB_PER_PB
 from kitchensink.events.table import EventTable
-from kitchensink.stats.unweighting import (
-    check_not_counts,
-    drop_uniform_weights,
-    find_reference_weight,
-    unweight_sample,
-)
+from kitchensink.stats.unweighting import cap_weights, drop_uniform_weights, unweight_sample
 
 _ALL_MASSES = (0, np.inf)
 _REMEDY = (
@@ -38,14 +33,9 @@ def _compute_data_weights(
     """Return the weights to unweight by, which are 0 outside `mass_range`, and their subject."""
     low, high = _ALL_MASSES if mass_range is None else mass_range
     subject = f"the searched sample ({sample.files[0]}) at masses {low:g}-{high:g}"
-    if (weights := drop_uniform_weights(sample.events.weights)) is None:
-        return None, subject
-    if drop_uniform_weights(capped := np.minimum(weights, find_reference_weight(weights))) is None:
-        return capped, subject  # all events are kept, at any mass
-    weights = weights * ((sample.events.mass >= low) & (sample.events.mass <= high))
-    if sample.is_recorded and not sample.has_cross_section:
-        check_not_counts(weights, subject)
-    return np.minimum(weights, find_reference_weight(weights)), subject
+    are_counts = sample.is_recorded and not sample.has_cross_section
+    is_in_range = (sample.events.mass >= low) & (sample.events.mass <= high)
+    return cap_weights(sample.events.weights, is_in_range, are_counts, subject), subject
 
 
 def compute_searched_luminosity(

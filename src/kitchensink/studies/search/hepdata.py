@@ -25,14 +25,13 @@ def _build_variable(
     return variable
 
 
-def _build_limit_variables(rows: pd.DataFrame) -> list[Variable]:
+def _build_limit_variables(rows: pd.DataFrame, factor: str = "branching ratio") -> list[Variable]:
     has_luminosity = rows.luminosity_fb.notna().all()
     unit = "pb" if has_luminosity else "events"
-    quantity = "cross-section times branching ratio" if has_luminosity else "signal events"
+    quantity = f"cross-section times {factor}" if has_luminosity else "signal events"
     variables = []
     for column in ("observed", "expected", "inclusive_observed", "inclusive_expected"):
-        values = rows[f"{column}_{unit}"]
-        if values.isna().all():
+        if (values := rows.get(f"{column}_{unit}")) is None or values.isna().all():
             continue
         variable = _build_variable(f"95% CL upper limit on {quantity}", values, unit)
         variable.add_qualifier("Limit", column.replace("_", " ").capitalize())
@@ -51,15 +50,15 @@ def _build_table(
     name: str, description: str, rows: pd.DataFrame, variables: list[Variable]
 ) -> Table:
     table, first = Table(name[:_MAX_NAME_LENGTH]), rows.iloc[0]
-    table.description, table.location = description, "tables/limits.csv of kitchensink"
+    table.description, table.location = description, "The tables of kitchensink"
     unit = "" if pd.isna(first.mass_unit) else first.mass_unit
     for variable in (_build_variable("Mass", rows.mass, unit, is_independent=True), *variables):
         table.add_variable(variable)
     return table
 
 
-def _build_submission(limits: pd.DataFrame, workspaces: Mapping[str, Path]) -> Submission:
-    submission, first = Submission(), limits.iloc[0]
+def _create_submission(model_independent: pd.DataFrame) -> Submission:
+    submission, first = Submission(), model_independent.iloc[0]
     origin = "simulated" if first.is_simulation else "recorded"
     submission.comment = f"Upper limits of a weakly supervised resonance search in {origin} events."
     if first.injected_events:
@@ -68,7 +67,22 @@ def _build_submission(limits: pd.DataFrame, workspaces: Mapping[str, Path]) -> S
         submission.comment += " The analysis is blind, so all limits are expected ones."
     if pd.notna(changes := first.get("changes_after_unblinding")):
         submission.comment += f" CHANGED AFTER UNBLINDING: {changes}."
-    limits = limits[limits.test != "none"].sort_values("mass", kind="stable")
+    for width, rows in model_independent.dropna(subset="expected_events").groupby(
+        "width_in_resolutions"
+    ):
+        description = "Upper limits at 95% CL from CLs on a Gaussian peak of the given width."
+        variables = _build_limit_variables(rows, "acceptance")
+        unit = "" if pd.isna(first.mass_unit) else first.mass_unit
+        variables.append(_build_variable("Standard deviation", rows.width, unit))
+        name = f"Gaussian peaks of {width:g} resolutions"
+        submission.add_table(_build_table(name, description, rows, variables))
+    return submission
+
+
+def _add_signal_tables(
+    submission: Submission, limits: pd.DataFrame, workspaces: Mapping[str, str]
+) -> None:
+    first, limits = limits.iloc[0], limits[limits.test != "none"].sort_values("mass", kind="stable")
     for index, (model, rows) in enumerate(limits.groupby("model"), start=1):
         description = f"Upper limits at 95% CL from CLs for {model}, and the inclusive search's."
         table = _build_table(
@@ -78,14 +92,14 @@ def _build_submission(limits: pd.DataFrame, workspaces: Mapping[str, Path]) -> S
         for signal in rows.signal:
             table.add_additional_resource(
                 f"The pyhf workspace of {signal}",
-                str(workspaces[signal]),
+                str(Path(workspaces[signal]).resolve()),
                 copy_file=True,
                 file_type="HistFactory",
             )
         submission.add_table(table)
         description = (
             f"The fraction of generated {model} events that pass the selection, and the fraction "
-            "of those that the classifier keeps at the expected limit."
+            "of those that the selection keeps at the expected limit."
         )
         variables = [
             _build_variable(key.capitalize(), rows[key]) for key in ("acceptance", "efficiency")
@@ -93,18 +107,23 @@ def _build_submission(limits: pd.DataFrame, workspaces: Mapping[str, Path]) -> S
         submission.add_table(
             _build_table(f"Acceptance {index} {model}", description, rows, variables)
         )
-    return submission
 
 
-def write_submission(path: PathLike, limits: pd.DataFrame, workspaces: Mapping[str, str]) -> None:
-    """Write the table `limits`, with each signal's workspace, as a validated ZIP archive."""
-    if (limits.test == "none").all():
+def write_submission(
+    path: PathLike,
+    model_independent: pd.DataFrame,
+    limits: pd.DataFrame | None,
+    workspaces: Mapping[str, str],
+) -> None:
+    """Write both tables of limits, with each signal's workspace, as a validated ZIP archive."""
+    submission = _create_submission(model_independent)
+    if limits is not None:
+        _add_signal_tables(submission, limits, workspaces)
+    if not submission.tables:
         raise CalibrationError(
-            "No signal has a limit, so there is nothing to submit. See the column `cause` of "
-            "tables/limits.csv."
+            "No limit is valid, so there is nothing to submit. See the column `cause` of the "
+            "limits' tables."
         )
-    absolute_paths = {signal: Path(file).resolve() for signal, file in workspaces.items()}
-    submission = _build_submission(limits, absolute_paths)
     with tempfile.TemporaryDirectory() as directory:
         with contextlib.chdir(directory):  # hepdata-lib writes an archive to the working directory
             submission.create_files("submission")

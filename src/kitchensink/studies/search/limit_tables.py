@@ -3,19 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from kitchensink.cache.limit_acceptance import compute_events_per_pb
-from kitchensink.search.limits.calibration import Calibration
+from kitchensink.search.limits.constants import BAND_NAMES
 from kitchensink.search.limits.results import UpperLimit
 
-BAND_NAMES = ("expected_minus2", "expected_minus1", "expected", "expected_plus1", "expected_plus2")
 _SYSTEMATICS_COLUMNS = ["signal", "test", "uncertainty", "up", "down"]
 
 
-def build_limit_row(
-    limit: UpperLimit, calibration: Calibration, acceptance: float, luminosity_fb: float | None
+def _build_row(
+    limit: UpperLimit, center: float, acceptance: float, luminosity_fb: float
 ) -> dict[str, object]:
     """Build one signal's row. Without a luminosity, its columns in pb are empty."""
     counts = {
@@ -25,9 +23,9 @@ def build_limit_row(
         "inclusive_expected": limit.inclusive_expected[len(BAND_NAMES) // 2],
         "calibration_error": limit.calibration_error,
     }
-    events_per_pb = compute_events_per_pb(luminosity_fb or np.nan, acceptance)
+    events_per_pb = compute_events_per_pb(luminosity_fb, acceptance)
     return {
-        "center": calibration.hypothesis.center,
+        "center": center,
         "test": limit.test,
         "cause": limit.cause,
         **{f"{name}_events": value for name, value in counts.items()},
@@ -38,29 +36,38 @@ def build_limit_row(
         "working_point": limit.working_point,
         "excluded_count": limit.excluded_count,
         "calculator": limit.calculator,
+        "selection": limit.selection,
         "luminosity_fb": luminosity_fb,
     }
 
 
-def build_systematics_table(calibrations: Mapping[str, Calibration]) -> pd.DataFrame:
-    """Tabulate the relative change of the fitted signal's yield under each variation."""
-    rows = [
-        [signal, test, name, *(counts.sum() / model.signal.sum() - 1 for counts in pair)]
-        for signal, calibration in calibrations.items()
-        for test, model in (
-            ("classifier", calibration.selected),
-            ("inclusive", calibration.inclusive),
-        )
-        if model
-        for name, pair in model.variations.items()
-    ]
-    return pd.DataFrame(rows, columns=_SYSTEMATICS_COLUMNS)
-
-
-def build_theory_table(curves: Mapping[str, Mapping[str, Sequence[float]]]) -> pd.DataFrame:
+def _build_theory_table(curves: Mapping[str, Mapping[str, Sequence[float]]]) -> pd.DataFrame:
     rows: list[Any] = [
         [model, *point]
         for model, curve in curves.items()
         for point in sorted(zip(curve["masses"], curve["cross_sections_pb"], strict=True))
     ]
     return pd.DataFrame(rows, columns=["model", "mass", "cross_section_pb"])
+
+
+def build_limit_tables(
+    signals: Sequence[tuple[str, str, float | None]],
+    limits: Sequence[tuple[UpperLimit, Mapping[str, float]]],
+    luminosity_fb: float,
+    theory: Mapping[str, Mapping[str, Sequence[float]]],
+    description: Mapping[str, object],
+) -> dict[str, pd.DataFrame]:
+    """Build the tables by name. Each of `signals` is a name, a model and any nominal mass."""
+    rows, injections, systematics = [], {}, list[list[object]]()
+    for (signal, model, mass), (limit, record) in zip(signals, limits, strict=True):
+        row = _build_row(limit, record["center"], record["acceptance"], luminosity_fb)
+        rows.append({"signal": signal, "model": model, "mass": mass or record["median_mass"]} | row)
+        injections[signal] = limit.injections
+        for test, changes in limit.systematics.items():
+            systematics += [[signal, test, name, *pair] for name, pair in changes.items()]
+    return {
+        "limits": pd.DataFrame(rows).assign(**description),
+        "limit_injections": pd.concat(injections, names=["signal"]).reset_index("signal"),
+        "limit_systematics": pd.DataFrame(systematics, columns=_SYSTEMATICS_COLUMNS),
+        "limit_theory": _build_theory_table(theory),
+    }

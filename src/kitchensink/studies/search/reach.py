@@ -11,25 +11,23 @@ from kitchensink.cache.events import load_sample
 from kitchensink.cache.limit_acceptance import compute_acceptance, compute_events_per_pb
 from kitchensink.errors import TooFewEventsError
 from kitchensink.events.table import EventTable
-from kitchensink.search.classifier_test import SearchSettings
 from kitchensink.search.hypotheses import Hypothesis
-from kitchensink.search.inclusive import build_spectra
-from kitchensink.search.reach import (
+from kitchensink.search.hypothesis_tests import list_planned_tests
+from kitchensink.search.limits.reach import (
     BAND_SUFFIXES,
     INCLUSIVE,
+    MAX_PEAK_OFFSET,
     SEARCH,
-    Experiment,
     ReachProblem,
     compute_reach,
     select_hypotheses,
+    tabulate_experiments,
 )
-from kitchensink.search.reach_backgrounds import (
-    MAX_PEAK_OFFSET,
-    Background,
-    PseudoData,
-    SimulatedBackground,
-)
-from kitchensink.studies.search.events import load_search_events
+from kitchensink.search.limits.reach_backgrounds import ReachBackground
+from kitchensink.search.limits.sidebands import Sidebands, find_blind_range
+from kitchensink.search.settings import SearchData, SearchSettings
+from kitchensink.search.trials import has_events_around
+from kitchensink.studies.search.events import compute_searched_luminosity, load_search_events
 
 _MIN_SIZE_RATIO = 0.9  # of the simulation to the data; the reach is then at most 5% too low
 _ALL_MASSES = (0, np.inf)
@@ -58,6 +56,7 @@ class BackgroundSources(NamedTuple):
     simulation_paths: Sequence[str]
     mode: str  # reach.background
     mass_range: Sequence[float]  # of load_search_events
+    is_blind: bool
 
 
 def _compute_size_ratio(
@@ -67,7 +66,7 @@ def _compute_size_ratio(
 
     The result is 0 if the simulation lacks a side of a hypothesis that the data have.
     """
-    if not all(build_spectra(simulation.mass, hypothesis) for hypothesis in hypotheses):
+    if not all(has_events_around(np.sort(simulation.mass), h) for h in hypotheses if not h.is_wide):
         return 0.0
     low = max(lowest_mass, simulation.mass.min(), data.mass.min())
     high = min(simulation.mass.max(), data.mass.max())
@@ -127,20 +126,21 @@ def _measure_signal(
     if not tested:
         return f"its peak is over {MAX_PEAK_OFFSET:g} resolutions from every hypothesis"
     source, fraction = _choose_events(sources, tested, signal.luminosity_fb, settings.seed)
-    if not build_spectra(source.mass, tested[0]):
+    is_data = fraction is None
+    narrow = [hypothesis for hypothesis in hypotheses if not hypothesis.is_wide]
+    blind_range = find_blind_range(narrow) if is_data and sources.is_blind else None
+    data = SearchData(source, settings.background)
+    sidebands = Sidebands.from_data(data, tested[0], blind_range, fraction or 1.0)
+    if not sidebands.expected:
         return "the background has too few events on one side of its peak"
-    background: Background
-    if fraction is None or sources.mode == "pseudo_data":
-        background = PseudoData.from_events(source, events, settings, tested, hypotheses)
-        name = "pseudo_data"
-    else:
-        background = SimulatedBackground(source, fraction, events, settings, tested)
-        name = "simulation"
+    name, create_background = "simulation", ReachBackground.from_simulation
+    if is_data or sources.mode == "pseudo_data":
+        name, create_background = "pseudo_data", ReachBackground.from_pseudo_data
     count = len(hypotheses)
-    test_counts = {SEARCH: len(settings.tests) * count, INCLUSIVE: count}
-    table, experiments = compute_reach(
-        ReachProblem(background, signal.name, test_counts), targets, repeats
-    )
+    test_counts = {SEARCH: len(list_planned_tests(settings)) * count, INCLUSIVE: count}
+    background = create_background(sidebands, events, settings)
+    problem = ReachProblem(background, tested, signal.name, test_counts)
+    table, experiments = compute_reach(problem, targets, repeats)
     return table.assign(center=tested[0].center, background=name), experiments
 
 
@@ -159,7 +159,7 @@ def build_reach_tables(
     sample.check_not_empty(signal.name)
     events = load_search_events(signal_paths, [], 0, settings.seed)
     peak_mass = float(np.median(events.mass))
-    tested = select_hypotheses(hypotheses, peak_mass, tested_count)
+    tested = select_hypotheses(hypotheses, events.mass, tested_count)
     result = _measure_signal(
         signal, events, sources, hypotheses, settings, tested, targets, repeats
     )
@@ -170,15 +170,17 @@ def build_reach_tables(
         rows = pd.MultiIndex.from_product(
             [[SEARCH, INCLUSIVE], targets], names=["method", "target"]
         )
-        result = rows.to_frame().assign(cause=result), pd.DataFrame(columns=Experiment._fields)
+        result = rows.to_frame().assign(cause=result), tabulate_experiments([])
     table, experiments = result
     table = table.reindex(columns=_COLUMNS).assign(
         signal=signal.name, model=signal.model, mass=signal.mass or float(f"{peak_mass:.4g}")
     )
-    if signal.luminosity_fb:
+    if luminosity_fb := signal.luminosity_fb:
+        if paths := sources.data_paths:
+            luminosity_fb = compute_searched_luminosity(paths, luminosity_fb, sources.mass_range)
         acceptance = compute_acceptance(signal.name, sample, signal.generated_count)
-        table = table.assign(acceptance=acceptance, luminosity_fb=signal.luminosity_fb)
-        events_per_pb = compute_events_per_pb(signal.luminosity_fb, acceptance)
+        table = table.assign(acceptance=acceptance, luminosity_fb=luminosity_fb)
+        events_per_pb = compute_events_per_pb(luminosity_fb, acceptance)
         for suffix in BAND_SUFFIXES:
             table[f"cross_section_pb{suffix}"] = table[f"events{suffix}"] / events_per_pb
     experiments.insert(0, "signal", signal.name)

@@ -54,7 +54,7 @@ def exclude_mass_leaks(
             f"Each of the features {', '.join(features)} reveals the mass, so a classifier would "
             "only cut on the mass. Add other columns to the feature set."
         )
-    from kitchensink.search.classifier_test import exclude_columns
+    from kitchensink.search.window_selection import exclude_columns
 
     logger.warning("These features reveal the mass, and are left out: %s", ", ".join(excluded))
     subspace = exclude_columns(classifier.subspace, list(map(list(features).index, excluded)))

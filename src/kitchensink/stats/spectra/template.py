@@ -1,6 +1,5 @@
 """The mass shape of the tested signal."""
 
-import numpy as np
 from scipy.special import ndtr
 
 from kitchensink.stats.poisson import FloatArray

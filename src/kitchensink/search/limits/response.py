@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, logit, stdtrit
 
-from kitchensink.stats.limit_curves import ClsCurves, find_cls_crossing
+from kitchensink.search.limits.cls import ClsCurves, find_cls_crossing
 from kitchensink.stats.poisson import FloatArray
 
 _FRACTION_RANGE = (0.01, 0.97)  # of the ceiling; the logit of a fraction beyond it is mostly noise

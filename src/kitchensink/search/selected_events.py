@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from kitchensink.events.table import EventTable
 from kitchensink.events.window import MassWindow
 from kitchensink.features.names import MASSES
-from kitchensink.search.classifier_test import ScoredEvents
+from kitchensink.search.hypothesis_tests.base import ScoredEvents
 from kitchensink.stats.poisson import compute_poisson_interval
 
 FEATURE_COLUMNS = ["feature", "mean_quantile", "sideband_mean_quantile"]

@@ -1,6 +1,6 @@
 """The likelihood of a mass spectrum with a signal, as a pyhf workspace."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +12,7 @@ from kitchensink.stats.poisson import FloatArray
 
 type Workspace = dict[str, Any]
 
-SIGNAL_STRENGTH = "mu"
+SIGNAL_STRENGTH, SPURIOUS_SIGNAL = "mu", "spurious_signal"
 _MAX_STRENGTH = 1e5
 _COEFFICIENT_BOUNDS = [1e-3, 100.0]
 _MIN_RATE_FACTOR = 0.05  # of a variation that removes nearly all of the signal
@@ -27,38 +27,32 @@ def _build_shape_modifier(name: str, up: FloatArray, down: FloatArray) -> dict[s
 
 
 @dataclass(frozen=True)
-class SpectrumModel:
+class LinearModel:
     """`background` times a free Bernstein polynomial in log mass, plus N times `signal`.
 
-    Bins without background are left out. One bin with `degree` None is a counting experiment.
+    It is a `SpectrumModel` near its best fit, in the form that pyhf can represent. One bin with
+    `degree` None is a counting experiment.
     """
 
-    edges: FloatArray
+    bin_centers: FloatArray
     background: FloatArray
     signal: FloatArray  # the expected counts for N = 1
     degree: int | None  # None for a known background
-    non_closure: float = 0.0  # the relative uncertainty of the background at the signal's peak
+    spurious_count: float = 0.0  # the N that the background can imitate, as a standard deviation
     # `signal` at plus and minus one standard deviation of each nuisance parameter.
     variations: Mapping[str, tuple[FloatArray, FloatArray]] = field(default_factory=dict)
-
-    @property
-    def is_used(self) -> NDArray[np.bool]:
-        return self.background > 0
+    peaks: Sequence[FloatArray] = ()  # other peaks, each with a free normalisation
 
     @property
     def peak_background(self) -> float:
-        """The background, with each bin weighted by its signal density relative to the peak's."""
-        return float(self.background @ self._compute_peak_profile())
-
-    def _compute_peak_profile(self) -> FloatArray:
-        density = self.signal / np.diff(self.edges)
-        return density / density.max()
+        """The background, with each bin weighted by its signal relative to the fullest one's."""
+        return float(self.background @ self.signal / self.signal.max())
 
     def _split_background(self) -> FloatArray:
         """Return the terms [coefficient, bin], which sum to `background`."""
         if not self.degree:
             return self.background[None]
-        log_mass = np.log(self.edges[1:] + self.edges[:-1])
+        log_mass = np.log(self.bin_centers)
         position = np.interp(log_mass, log_mass[[0, -1]], [0, 1])
         index = np.arange(self.degree + 1)[:, None]
         basis = comb(self.degree, index) * position**index * (1 - position) ** (self.degree - index)
@@ -67,21 +61,18 @@ class SpectrumModel:
     def estimate_error(self) -> float:
         """Estimate the standard deviation of the fitted N from the Fisher information."""
         free_terms = list(self._split_background()) * (self.degree is not None)
-        bump = self.non_closure * self._compute_peak_profile() * self.background
-        jacobian = np.array([self.signal, bump, *free_terms])[:, self.is_used]
-        error = 1.0
+        jacobian, error = np.array([self.signal, *free_terms, *self.peaks]), 1.0
         for _ in range(3):  # small counts add the signal's own variance
-            variance = (self.background + error * self.signal)[self.is_used]
-            information = (jacobian / variance) @ jacobian.T
-            information[1, 1] += 1
-            error = float(np.sqrt(np.linalg.pinv(information, rtol=1e-15, hermitian=True)[0, 0]))
-        return error
+            scaled = jacobian / np.sqrt(self.background + sum(self.peaks) + error * self.signal)
+            norms = np.linalg.norm(scaled, axis=1).clip(min=1e-100)
+            error = np.linalg.norm(np.linalg.pinv(scaled / norms[:, None])[:, 0]) / norms[0]
+        return float(np.hypot(error, self.spurious_count))
 
     def _build_signal_sample(self, unit: float) -> dict[str, object]:
-        nominal = unit * self.signal[self.is_used]
+        nominal = unit * self.signal
         modifiers = [_build_modifier(SIGNAL_STRENGTH, "normfactor")]
         for name, pair in self.variations.items():
-            varied = [unit * counts[self.is_used] for counts in pair]
+            varied = [unit * counts for counts in pair]
             rates = [max(float(v.sum() / nominal.sum()), _MIN_RATE_FACTOR) for v in varied]
             modifiers.append(_build_modifier(name, "normsys", {"hi": rates[0], "lo": rates[1]}))
             shapes = [counts / rate for counts, rate in zip(varied, rates, strict=True)]
@@ -96,17 +87,21 @@ class SpectrumModel:
         """
         samples = [self._build_signal_sample(unit)]
         parameters = [{"name": SIGNAL_STRENGTH, "bounds": [[0, _MAX_STRENGTH]], "inits": [1.0]}]
-        bump = self.non_closure * self._compute_peak_profile()[self.is_used]
-        for index, term in enumerate(self._split_background()[:, self.is_used]):
-            name, modifiers = f"background_{index}", []
+        # The spurious signal is shared among the terms, and cannot make one negative.
+        bump = self.spurious_count * self.signal / self.background
+        terms = {f"background_{index}": term for index, term in enumerate(self._split_background())}
+        for name, term in (
+            terms | {f"peak_{i}": peak for i, peak in enumerate(self.peaks)}
+        ).items():
+            modifiers = []
             if self.degree is not None:
                 modifiers.append(_build_modifier(name, "normfactor"))
                 parameters.append({"name": name, "bounds": [_COEFFICIENT_BOUNDS], "inits": [1.0]})
-            if self.non_closure:
+            if self.spurious_count and name in terms:
                 up, down = term * (1 + bump), term / (1 + bump)
-                modifiers.append(_build_shape_modifier("non_closure", up, down))
+                modifiers.append(_build_shape_modifier(SPURIOUS_SIGNAL, up, down))
             samples.append({"name": name, "data": term.tolist(), "modifiers": modifiers})
-        data = (self.background if counts is None else counts)[self.is_used]
+        data = self.background + sum(self.peaks) if counts is None else counts
         return {
             "version": "1.0.0",
             "channels": [{"name": "mass", "samples": samples}],

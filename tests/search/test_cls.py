@@ -7,16 +7,21 @@ from scipy.optimize import brentq
 from scipy.special import kl_div, ndtr
 from scipy.stats import poisson
 
-from kitchensink.stats.limit_curves import build_gaussian_curves, compute_cls_curves
-from kitchensink.stats.limit_model import SpectrumModel
-from kitchensink.stats.limit_response import Response
-from kitchensink.stats.peaks import integrate_peak
+from kitchensink.search.limits.cls import build_gaussian_curves, compute_cls_curves
+from kitchensink.search.limits.response import Response
+from kitchensink.search.limits.workspace import LinearModel
+from kitchensink.stats.spectra.template import integrate_template
 
 EDGES = np.linspace(2600, 4400, 26)
 
 
+def integrate_peak(position=0.0):
+    offsets = (EDGES - 3500) / 140 - position
+    return integrate_template(offsets[:-1], offsets[1:])
+
+
 def compute_counting_limit(count, background):
-    model = SpectrumModel(np.array([1.0, 2.0]), np.array([background]), np.ones(1), None)
+    model = LinearModel(np.ones(1), np.array([background]), np.ones(1), None)
     curves = compute_cls_curves(model, np.array([count]))
     return curves.find_excluded_counts().item(), curves.calculator
 
@@ -24,7 +29,7 @@ def compute_counting_limit(count, background):
 def build_model(background_count, degree, **fields):
     background = -np.diff(EDGES**-5)
     background *= background_count / background.sum()
-    return SpectrumModel(EDGES, background, integrate_peak((EDGES - 3500) / 140), degree, **fields)
+    return LinearModel((EDGES[1:] + EDGES[:-1]) / 2, background, integrate_peak(), degree, **fields)
 
 
 @pytest.mark.parametrize(("count", "background"), [(0, 0.01), (0, 3.0), (3, 3.0), (7, 3.0)])
@@ -48,9 +53,15 @@ def test_a_large_count_gives_the_asymptotic_formula(count):
 
 @pytest.mark.parametrize(("background_count", "degree", "signal"), [(400, 1, 0), (1e6, 4, 5000)])
 def test_the_workspace_has_the_cls_level_at_the_excluded_count(background_count, degree, signal):
-    shifted = [1.05**sign * integrate_peak((EDGES - 3500) / 140, 0.3 * sign) for sign in (1, -1)]
-    model = build_model(background_count, degree, non_closure=0.05, variations={"scale": shifted})
-    counts = np.random.default_rng(0).poisson(model.background + signal * model.signal)
+    shifted = [1.05**sign * integrate_peak(0.3 * sign) for sign in (1, -1)]
+    fields = {
+        "variations": {"scale": shifted},
+        "peaks": [0.1 * background_count * integrate_peak(4)],
+    }
+    model = build_model(background_count, degree, spurious_count=0.005 * background_count, **fields)
+    counts = np.random.default_rng(0).poisson(
+        model.background + model.peaks[0] + signal * model.signal
+    )
     (excluded,) = compute_cls_curves(model, counts).find_excluded_counts()
     workspace = pyhf.Workspace(model.build_workspace(counts, excluded))
     pdf = workspace.model()

@@ -1,0 +1,195 @@
+"""The settings of a search: their defaults, bounds and meanings, for the library and the config."""
+
+from collections.abc import Mapping
+from itertools import islice
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
+
+from kitchensink._schema.coercion import coerce_scalar
+from kitchensink._schema.fields import (
+    MAX_LIST_LENGTH,
+    Boolean,
+    MemberCount,
+    PossiblyEmptyNameList,
+    Section,
+    Text,
+    define_key,
+    define_optional_key,
+    limit_integer,
+    limit_list,
+    limit_number,
+)
+from kitchensink._utils.parameters import (
+    MAX_CENTERS,
+    MAX_FOLDS,
+    MAX_NON_CLOSURE,
+    MAX_TOYS,
+    MAX_WORKING_POINTS,
+)
+from kitchensink.errors import ConfigError
+from kitchensink.search import hypotheses
+from kitchensink.search.hypotheses import MAX_RESOLUTION, MAX_WIDTH, MIN_RESOLUTION, Hypothesis
+
+_MAX_MASKS = 100
+_ARGUMENT_NAMES = {"folds": "n_folds", "members": "n_members", "toys": "n_toys"}
+
+
+def _coerce_width(value: object) -> float | str:
+    """Keep a number as a float, and anything else as text for build_hypotheses to parse."""
+    value = coerce_scalar(value)
+    return float(value) if type(value) in (int, float) else str(value)  # type: ignore[arg-type]
+
+
+def _check_increasing(values: list[float]) -> list[float]:
+    if (np.diff(values) <= 0).any():
+        raise ValueError("must be increasing")
+    return values
+
+
+Width = Annotated[
+    float | str,
+    BeforeValidator(_coerce_width),
+    WithJsonSchema({"type": ["number", "string"], "exclusiveMinimum": 0, "maximum": MAX_WIDTH}),
+]
+Mass = Annotated[float, limit_number(gt=0, le=MAX_WIDTH)]
+MassInterval = Annotated[
+    list[Annotated[float, limit_number(ge=0, le=MAX_WIDTH)]],
+    limit_list(2, 2),
+    AfterValidator(_check_increasing),
+]
+WorkingPoint = Annotated[float, limit_number(gt=0, lt=1)]
+
+
+class BackgroundShape(Section):
+    masses: Annotated[list[Mass], limit_list(2), AfterValidator(_check_increasing)] = define_key(
+        "Increasing masses. The fit stays within them."
+    )
+    densities: Annotated[list[Annotated[float, limit_number(gt=0)]], limit_list(2)] = define_key(
+        "The background's density at each, in any unit. Its log is interpolated linearly."
+    )
+
+    @model_validator(mode="after")
+    def _check_lengths(self) -> Self:
+        if len(self.masses) != len(self.densities):
+            raise ValueError(
+                f"has {len(self.masses)} masses and {len(self.densities)} densities; give one for "
+                "each mass"
+            )
+        return self
+
+
+class HypothesisOptions(Section):
+    """The settings on which the tests of one hypothesis depend."""
+
+    fit_range: MassInterval | None = define_optional_key(
+        "The lowest and the highest mass that any test reads. Within it, each fit still finds "
+        "where the spectrum is smooth."
+    )
+    masked_ranges: Annotated[list[MassInterval], limit_list(0, _MAX_MASKS)] = define_key(
+        "Ranges of masses that no test reads, such as `[[86, 96]]` around a known peak.", []
+    )
+    background_shape: BackgroundShape | None = define_optional_key(
+        "A known shape of the spectrum, which the inclusive fit multiplies by a smooth function."
+    )
+    disabled_tests: PossiblyEmptyNameList = define_key(
+        "Tests that do not run and are no trials: `classifier`, `tagger`, `inclusive` or a "
+        "plugin's.",
+        [],
+    )
+    taggers: Boolean = define_key(
+        "Also run the [tagger test](../docs/search_statistics.md#the-tagger-test), if its inputs "
+        "are features.",
+        True,
+    )
+    recipe: Text = define_key("The classifier's recipe.", "sensitive")
+    members: MemberCount = define_key("Members of each ensemble.", 20)
+    folds: Annotated[int, limit_integer(2, MAX_FOLDS)] = define_key(
+        "Each fold is scored by a classifier that was trained on the earlier ones.", 10
+    )
+    non_closure: Annotated[float, limit_number(ge=0, le=MAX_NON_CLOSURE)] = define_key(
+        "The excess of selected background that is no signal, as a fraction: 0.05 means 5%.", 0.05
+    )
+    toys: Annotated[int, limit_integer(100, MAX_TOYS)] = define_key(
+        "Importance-sampled toys that calibrate each hypothesis's e-value.", 2000
+    )
+
+
+class SearchOptions(HypothesisOptions):
+    """All settings of a scan."""
+
+    centers: Annotated[list[Mass], limit_list(1, MAX_CENTERS, is_unique=True)] | None = (
+        define_optional_key("The masses to test. Give either this or `mass_range`.")
+    )
+    mass_range: Annotated[list[Mass], limit_list(2, 2)] | None = define_optional_key(
+        "The lowest and the highest mass to test. Hypotheses are placed one resolution apart."
+    )
+    resolution: Annotated[float, limit_number(ge=MIN_RESOLUTION, le=MAX_RESOLUTION)] | None = (
+        define_optional_key(
+            "The standard deviation of a narrow peak, as a fraction of its mass. By default 0.04, "
+            "or `width` / 2.86 if that is given."
+        )
+    )
+    wide_peaks: Boolean = define_key("Also test for peaks 2.5 resolutions wide.", True)
+    width: Width | None = define_optional_key(
+        "The width of the signal region, as a mass or a percentage such as `10%`. "
+        "By default 2.86 resolutions."
+    )
+    sideband_width: Width | None = define_optional_key(
+        "The largest width of each of the classifier's sidebands, likewise. By default 5 "
+        "resolutions."
+    )
+    working_points: Annotated[
+        list[WorkingPoint], limit_list(1, MAX_WORKING_POINTS, is_unique=True)
+    ] = define_key(
+        "The efficiencies among which tables and figures choose a cut to show. No p-value depends "
+        "on them.",
+        [0.1, 0.03, 0.01, 0.003, 0.001, 0.0003],
+    )
+
+    @classmethod
+    def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
+        """Validate those of a library function's `arguments` that are settings."""
+        names = {key: _ARGUMENT_NAMES.get(key, key) for key in cls.model_fields}
+        values = {
+            key: _convert(arguments[name]) for key, name in names.items() if name in arguments
+        }
+        for key in ("centers", "working_points"):  # a repeated value is harmless in a call
+            if isinstance(items := values.get(key), list):
+                values[key] = [item for i, item in enumerate(items) if item not in items[:i]]
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            details = error.errors()[0]
+            name = names[str(details["loc"][0])]
+            raise ConfigError(
+                f"{name} is invalid: {details['msg'].removeprefix('Value error, ')}; got "
+                f"{arguments[name]!r:.200}."
+            ) from None
+
+    def build_hypotheses(self) -> list[list[Hypothesis]]:
+        """Return the narrow hypothesis of each center, followed by any wide one."""
+        narrow = hypotheses.build_hypotheses(
+            self.centers, self.mass_range, self.resolution, self.width, self.sideband_width
+        )
+        return hypotheses.add_wide_hypotheses(narrow) if self.wide_peaks else [[h] for h in narrow]
+
+
+def _convert(value: Any) -> Any:
+    """Convert NumPy's values and any sequence to Python's numbers and lists."""
+    if isinstance(value, Mapping):
+        return {key: _convert(item) for key, item in value.items()}
+    if not isinstance(value, str) and np.iterable(value):
+        return list(map(_convert, islice(value, MAX_LIST_LENGTH + 1)))  # it may be unbounded
+    return value.item() if isinstance(value, np.generic | np.ndarray) else value
+
+
+def get_default(key: str) -> Any:
+    return SearchOptions.model_fields[key].default

@@ -1,0 +1,15 @@
+"""The events and settings of the jobs that test or fit the searched events."""
+
+from typing import Any
+
+from kitchensink.search.settings import SearchData, SearchSettings
+from kitchensink.studies.search.events import load_search_events
+
+
+def load_search(job: Any) -> tuple[SearchData, SearchSettings]:
+    """Read the inputs `data` and `signal`, and the params `settings`, `feature_set`, `mixture`."""
+    params = job.params
+    seed = params.mixture["seed"]
+    settings = SearchSettings.from_config(params.settings, params.feature_set, seed, job.threads)
+    events = load_search_events(job.input.data, job.input.signal, **params.mixture)
+    return SearchData(events, settings.background), settings
