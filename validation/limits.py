@@ -17,22 +17,19 @@ from validation.search_cases import Inputs
 
 
 def summarise_toys(rows: pd.DataFrame) -> pd.Series:
-    """The coverage, and the fraction of limits in their own bands and in the median ones."""
-    summary = {"count": len(rows)}
-    for prefix in ("", "inclusive_"):
-        observed, bands = rows[f"{prefix}observed"], np.stack(rows[f"{prefix}expected"])
-        summary[f"{prefix}coverage"] = (observed >= rows.name).mean()
-        summary[f"{prefix}expected"] = np.median(bands[:, 2])
-        summary[f"{prefix}68%"] = observed.between(bands[:, 1], bands[:, 3]).mean()
-        summary[f"{prefix}95%"] = observed.between(bands[:, 0], bands[:, 4]).mean()
-    summary["mean efficiency coverage"] = (rows.mean_efficiency_limit >= rows.name).mean()
-    bands = np.stack(rows.expected)
-    median = np.median(bands, axis=0)
-    summary["common 68%"] = rows.observed.between(*median[[1, 3]]).mean()
-    summary["common 95%"] = rows.observed.between(*median[[0, 4]]).mean()
-    summary["expected scatter"] = np.log(bands[:, 2]).std()
-    summary["calibration error"] = (rows.calibration_error / bands[:, 2]).median()
-    return pd.Series(summary | {"classifier": (rows.test == "classifier").mean()})
+    """Count the withheld limits, those that exclude the truth, and those within their bands."""
+    observed, bands = rows.observed, np.stack(rows.expected)
+    return pd.Series(
+        {
+            "count": len(rows),
+            "withheld": observed.isna().sum(),
+            "excluded": (observed < rows.name[1]).sum(),
+            "expected": pd.Series(bands[:, 2]).median(),
+            "68% band": observed.between(bands[:, 1], bands[:, 3]).sum(),
+            "95% band": observed.between(bands[:, 0], bands[:, 4]).sum(),
+            "classifier": (rows.test == "classifier").sum(),
+        }
+    )
 
 
 def main() -> None:
@@ -51,8 +48,8 @@ def main() -> None:
         rows.append(load_record(path))
     table = pd.DataFrame(rows)
     if "strength" in table:
-        table = table.groupby("strength").apply(summarise_toys).T
-    print(table.drop(columns="injections", errors="ignore").round(3).to_string())
+        table = table.groupby(["kind", "strength"]).apply(summarise_toys)
+    print(table.round(3).to_string())
 
 
 if __name__ == "__main__":

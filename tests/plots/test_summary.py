@@ -23,6 +23,11 @@ RESULT |= {"tagger_significance": np.nan, "selected_by": "classifier"}
 WINDOWS = {"classifier_significance": [3.1, np.nan], "inclusive_significance": [0.4, 0.1]}
 WINDOWS |= {"tagger_significance": [np.nan, np.nan]}
 WINDOWS |= {"cause": [np.nan, "classifier: too few events"]}
+WINDOWS |= {"planned_tests": [4, 2], "lost_tests": [0, 1]}
+for name in ("classifier", "tagger", "inclusive"):
+    RESULT[f"wide_{name}_significance"] = WINDOWS[f"wide_{name}_significance"] = np.nan
+EXCESS = {"mass": 3810, "mass_error": 12, "local_significance": 7.1, "global_significance": 6.8}
+EXCESS |= {"status": "rejected", "cause": "a step explains it", "is_wide": False, "test": "tagger"}
 LIMIT = {"signal": "s", "mass": 3500, "test": "classifier", "luminosity_fb": 138}
 for name, value in {"observed": 7, "expected": 4, "inclusive_expected": 90}.items():
     LIMIT |= {f"{name}_events": value, f"{name}_pb": value / 1000}
@@ -31,6 +36,8 @@ for name, value in {"expected_minus1": 3, "expected_plus1": 6}.items():
 
 
 def build_inputs(**tables):
+    for kind in ("search", "closure", "validation"):
+        tables.setdefault(f"{kind}_excesses", {"status": []})
     return SummaryInputs(
         tables={name: pd.DataFrame(table) for name, table in tables.items()},
         figures={},
@@ -45,6 +52,14 @@ def build_inputs(**tables):
         feature_count=4,
         dilepton_luminosity_fb=150,
     )
+
+
+def test_rejected_excess_and_lost_tests_are_shown():
+    tables = {"search_result": [RESULT], "search_windows": WINDOWS, "search_excesses": [EXCESS]}
+    text = render_text(build_inputs(**tables))
+    assert f"Rejected excess at 3810 ± 12 GeV: local 7.1{SIGMA} (tagger)" in text
+    assert "not counted, since a step explains it" in text
+    assert "Lost tests 1 of 6" in text
 
 
 def render_text(inputs):

@@ -19,7 +19,8 @@ def test_the_comment_lists_the_changes(tmp_path, changes):
         row[f"{name}_events"] = np.nan
     (tmp_path / "s.json").write_text("{}")
     limits = pd.DataFrame([row | {"changes_after_unblinding": changes}])
-    write_submission(tmp_path / "hepdata.zip", limits, {"s": str(tmp_path / "s.json")})
+    gaussians = limits.assign(width=140, width_in_resolutions=1)
+    write_submission(tmp_path / "hepdata.zip", gaussians, limits, {"s": str(tmp_path / "s.json")})
     with zipfile.ZipFile(tmp_path / "hepdata.zip") as archive:
         text = " ".join(archive.read("submission.yaml").decode().split())
     assert ("CHANGED AFTER UNBLINDING: seed: 0 -> 1" in text) == isinstance(changes, str)

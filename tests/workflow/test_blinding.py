@@ -54,7 +54,6 @@ def read_visible_outputs(project):
     return contents
 
 
-@pytest.mark.slow
 def test_no_blind_output_reveals_a_signal_that_unblinding_finds(tmp_path):
     outputs = []
     for has_signal in (False, True):

@@ -1,10 +1,12 @@
-"""A reader and a template, each added as one class in one file, are used by the whole workflow."""
+"""A reader, a template and a test, each one class in one file, are used by the whole workflow."""
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
-from tests.helpers.workflow import create_table_project
+from tests.helpers import masses
+from tests.helpers.workflow import create_search_project, create_table_project
 
 pytestmark = pytest.mark.xdist_group("extensions")
 TARGET = "max_sic_sidebands"
@@ -120,3 +122,38 @@ def test_an_incomplete_class_is_refused_before_any_job(project):
     output = project.run(TARGET, fails=True)
     assert "template.py registers PlainSidebandTemplate, which lacks build_problem" in output
     assert "Traceback" not in output
+
+
+HYPOTHESIS_TEST = """
+from scipy.stats import binom, norm
+
+from kitchensink.search.hypothesis_tests import HYPOTHESIS_TESTS, HypothesisTest, Outcome
+
+
+@HYPOTHESIS_TESTS.register
+class ParityTest(HypothesisTest):
+    name = "parity"
+
+    def run(self, data, hypothesis, settings):
+        low, high = hypothesis.list_windows()[0].signal_region
+        values = data.events.take(data.select_rows(low, high)).read_features(["a"])
+        return Outcome(norm.isf(binom.sf((values > 0).sum() - 1, len(values), 0.5)))
+"""
+
+
+def test_plugin_adds_a_fourth_hypothesis_test(tmp_path):
+    rng = np.random.default_rng(0)
+    mass = masses.generate_smooth(rng, 20_000)
+    table = pd.DataFrame({"mjj": mass, "a": rng.normal(0.6 * (abs(mass - 3500) < 200))})
+    project = create_search_project(tmp_path, table, disabled_tests=["classifier"])
+    (tmp_path / "parity.py").write_text(HYPOTHESIS_TEST)
+    project.config["plugins"] = ["parity.py"]
+    output = project.run("results/search/figures/search_pvalues.png")
+    result, values = (
+        project.read_table("search_result").iloc[0],
+        table.query("3300 <= mjj < 3700").a,
+    )
+    expected = stats.binomtest((values > 0).sum(), len(values), alternative="greater").pvalue
+    assert result.global_pvalue == pytest.approx(4 * expected, rel=1e-4, abs=0)
+    assert project.read_table("search_excesses").test.tolist() == ["parity"]
+    assert "Accepted excess at 3500 GeV" in output

@@ -41,7 +41,6 @@ def run_command(name, *arguments):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
-@pytest.mark.slow
 def test_limits_are_exported_and_a_new_signal_reuses_the_search(tmp_path):
     project = create_limit_project(tmp_path, centers=[3500, 3800])
     add_signal(project, "varied", 3530, generated_events=GENERATED_COUNT * 10 // 11)
@@ -58,7 +57,7 @@ def test_limits_are_exported_and_a_new_signal_reuses_the_search(tmp_path):
 
     add_signal(project, "high", 3800, model="007", mass=3800)
     rules = list_started_rules(project.run("limits", "hepdata"))
-    assert rules.count("calibrate_limit") == 1 and "score_window" not in rules
+    assert rules.count("compute_limit") == 1 and "score_window" not in rules
     table = project.read_table("limits").set_index("signal")
     pd.testing.assert_series_equal(table.loc["low"], first.loc["low"])
     row = table.loc["high"]
@@ -75,36 +74,52 @@ def test_limits_are_exported_and_a_new_signal_reuses_the_search(tmp_path):
     signal = json.loads(path.read_text())["channels"][0]["samples"][0]
     assert sum(signal["data"]) == pytest.approx(table.excluded_count["low"])
 
+    gaussians = project.read_table("model_independent_limits")
+    assert gaussians[["mass", "width"]].to_numpy().tolist()[:2] == [[3500, 140], [3500, 350]]
+    assert gaussians.observed_pb[0] == pytest.approx(
+        table.inclusive_observed_pb["low"] * 0.25, rel=0.1
+    )
+
     path = project.results / "limits/hepdata.zip"
     assert "is valid" in run_command("hepdata-validate", "--archive", path)
     with zipfile.ZipFile(path) as archive:
-        assert {"low.json", "high.json"} < set(archive.namelist())
+        assert {"low.json", "high.json", "gaussian_peaks_of_2.5_resolutions.yaml"} < set(
+            archive.namelist()
+        )
         observed = yaml.safe_load(archive.read("limits_1_007.yaml"))["dependent_variables"][0]
     values = [item["value"] for item in observed["values"]]
     assert values == pytest.approx(table.observed_pb[["low", "high"]].tolist(), rel=1e-4)
 
 
-@pytest.mark.slow
-def test_blind_limits_do_not_depend_on_an_excess(tmp_path):
+def test_blind_limits_and_reach_do_not_depend_on_an_excess_at_any_tested_mass(tmp_path):
     outputs = []
-    for true_count in (0, 200):
-        project = create_limit_project(tmp_path / str(true_count), true_count, blind=True)
-        assert "score_window" not in list_started_rules(project.run("limits", "hepdata"))
-        paths = [*project.results.glob("*/*limit*.*"), *project.results.glob("limits/**/*.*")]
+    for name in ("background", "signal"):
+        project = create_limit_project(tmp_path / name, centers=[3500, 3900], blind=True)
+        project.config["reach"] = {"repeats": 2, "hypotheses": 1, "targets": [3]}
+        project.config["limits"]["widths"] = [1]
+        if name == "signal":  # it replaces events, so that the total count stays
+            data = pd.read_parquet(path := project.directory / "data.parquet")
+            signal = spectra.generate_signal(np.random.default_rng(2), 400, 3900)
+            data.loc[data.index[data.mjj.between(3100, 4400)][:400]] = signal.to_numpy()
+            data.to_parquet(path)
+        output = project.run("hepdata", "results/search/tables/reach.csv")
+        assert "score_window" not in list_started_rules(output)
+        paths = [*project.results.glob("tables/*.csv"), *project.results.glob("limits/**/*.*")]
         outputs.append({path.relative_to(project.results): path.read_bytes() for path in paths})
     assert len(outputs[0]) > 10 and outputs[0] == outputs[1]
     blind = project.read_table("limits").iloc[0]
     assert blind.is_blind and np.isnan([blind.observed_pb, blind.inclusive_observed_pb]).all()
+    assert blind.test == "classifier"
 
-    project.run("limits", "--config", "unblind=true")
-    unblinded = project.read_table("limits").iloc[0]
-    assert (unblinded.expected_pb, unblinded.blinding) == (blind.expected_pb, "unblinded")
-    assert unblinded.observed_events > 200
+    project.run("results/search/tables/model_independent_limits.csv", "--config", "unblind=true")
+    unblinded = project.read_table("model_independent_limits").iloc[1]
+    assert (unblinded.mass, unblinded.blinding) == (3900, "unblinded")
+    assert unblinded.observed_events > 300 > 2 * unblinded.expected_events
 
 
 @pytest.mark.slow
 def test_blind_limits_take_the_background_from_simulation(tmp_path):
-    calibrations = []
+    limits = []
     for signal_count in (0, 200):
         project = create_limit_project(tmp_path / str(signal_count), blind=True)
         data = pd.read_parquet(path := project.directory / "data.parquet")
@@ -115,10 +130,11 @@ def test_blind_limits_take_the_background_from_simulation(tmp_path):
         simulation = spectra.generate_background(np.random.default_rng(1), 9000, spectra.WIDE_RANGE)
         simulation.to_parquet(project.directory / "simulation.parquet")
         project.config["samples"]["qcd"] = {"role": "background", "files": "simulation.parquet"}
-        project.run(path := "results/search/limits/calibrations/low.json")
-        calibrations.append(json.loads((project.directory / path).read_text())["calibration"])
-    assert calibrations[0] == calibrations[1] and calibrations[0]["response"]
-    assert sum(calibrations[0]["inclusive"]["background"]) == pytest.approx(len(data), rel=0.04)
+        project.run(path := "results/search/limits/signals/low.json")
+        limits.append(json.loads((project.directory / path).read_text())["limit"])
+    assert limits[0] == limits[1] and limits[0]["test"] == "classifier"
+    (observation,) = limits[0]["workspaces"]["inclusive"]["observations"]
+    assert sum(observation["data"]) == pytest.approx(len(data), rel=0.04)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import json
 import tarfile
 
 import pandas as pd
+import pyhf
 import pytest
 import yaml
 
@@ -14,6 +15,8 @@ from kitchensink.features import dijet_features
 from kitchensink.io.results import read_results
 from kitchensink.io.stored import load_arrays, load_record
 from kitchensink.outliers.deep.collection import score_collection
+from kitchensink.search import compute_upper_limit, load_result
+from kitchensink.search.result_files import load_model
 from tests.helpers.events import ROOT
 from tests.helpers.workflow import Project
 
@@ -85,3 +88,45 @@ def test_stored_simulations_are_reused(directory):
     planned = project.count_planned_jobs("features")
     assert planned["select_dijets"] == 2
     assert "run_delphes" not in planned
+
+
+@pytest.fixture
+def search_directory(tmp_path):
+    with tarfile.open(ROOT / "tests/data/results_962d0c7.tar.xz") as archive:
+        archive.extractall(tmp_path)
+    return tmp_path
+
+
+def test_stored_search_and_its_classifiers_open(search_directory):
+    results = search_directory / "results/stored"
+    for path in results.rglob("*.*"):
+        if "workspaces" in path.parent.name:
+            assert pyhf.Workspace(json.loads(path.read_text())).model().config.poi_name == "mu"
+        elif path.stem not in ("limit_theory", "limit_systematics", "limit_injections"):
+            assert count_items(path) > 0, path
+
+    result, stored = load_result(results / "search/result.npz"), "tables/search_result.csv"
+    assert result.global_pvalue == pytest.approx(read_results(results / stored).global_pvalue[0])
+    (excess,) = result.excesses.itertuples()
+    assert (excess.mass, excess.test, excess.status) == (3500, "classifier", "accepted")
+    assert excess.global_significance == pytest.approx(result.global_significance)
+    assert "Global significance: 4.8 sigma" in repr(result)
+
+    data, signal = (pd.read_parquet(search_directory / f"{n}.parquet") for n in ("data", "signal"))
+    expected = pd.read_csv(search_directory / "scores.csv").score
+    assert result.score_events(signal.mjj[:20], signal[:20]) == pytest.approx(expected, rel=1e-6)
+    assert load_model(results / "search/windows/3500.npz").hypothesis.center == 3500
+    limit = compute_upper_limit(data.mjj, data, signal.mjj, signal, result=result, n_injections=8)
+    assert limit.observed > 80  # the data have 75 signal events
+    result.save(search_directory / "again.npz")
+    pd.testing.assert_frame_equal(load_result(search_directory / "again.npz").table, result.table)
+
+
+@pytest.mark.slow
+def test_rerun_keeps_stored_limits(search_directory):
+    config = yaml.safe_load((search_directory / "search.yaml").read_text())
+    project = Project(search_directory, config)
+    stored = (project.results / "tables/limits.csv").read_bytes()
+    project.run("results/stored/tables/limits.csv", "results/stored/tables/search_result.csv")
+    assert (project.results / "history/limits/001/limits.csv").read_bytes() == stored
+    assert project.read_table("search_result").earlier_results.tolist() == [1]

@@ -28,6 +28,7 @@ STUDY_TABLES = {
     },
     "dilepton": ["pvalues", "auc", "r2", "power", "trials"],
     "limits": ["limits"],
+    "model_independent_limits": ["model_independent_limits"],
     "reach": ["reach"],
 }
 # Two results that differ only in these columns are the same result.
