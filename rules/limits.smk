@@ -68,7 +68,7 @@ if LIMITS:
         script:
             "../scripts/collect_limits.py"
 
-    rule model_independent_limits:
+    rule compute_gaussian_limits:
         input:
             unpack(get_limit_inputs),
             simulation=get_features(SEARCH.data["closure"] if LIMITS.is_blind else []),
@@ -94,9 +94,9 @@ if LIMITS:
             luminosity_uncertainty=LIMITS.settings.uncertainties.luminosity,
             is_blind=LIMITS.is_blind,
             description=SEARCH.describe_events(LIMITS.kind) | {"is_blind": LIMITS.is_blind},
-            code=CODE.hash_script("model_independent_limits"),
+            code=CODE.hash_script("compute_gaussian_limits"),
         script:
-            "../scripts/model_independent_limits.py"
+            "../scripts/compute_gaussian_limits.py"
 
     rule write_hepdata:
         input:

@@ -3,8 +3,8 @@
 Usage: python -m validation.search_reach METHOD... --qcd FILE... [--signals NAME...]
 
 First run `snakemake features --configfile config/search_signals.yaml`. Only the narrow hypothesis
-that suits the signal best is tested, with the trials factor of the whole scan. Finished experiments are
-stored and not repeated.
+that suits the signal best is tested, with the trials factor of the whole scan. Finished experiments
+are stored and not repeated.
 """
 
 import argparse

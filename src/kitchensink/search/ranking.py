@@ -23,6 +23,7 @@ _MASS_EDGES = np.concatenate([[-np.inf], -_HALF_EDGES[::-1], _HALF_EDGES, [np.in
 _SLOPE_RANK = 100  # the background in the signal region of the cut whose slope the toys get
 _CUT_FACTOR = 1.5  # the rank of the cut that describes an excess, over its profile's half width
 _MAX_CUT_QUANTILE = 0.25
+_CUT_FRACTIONS = np.array([1, 0.5, 0.25])
 _MIN_SELECTED_EVENTS = 40  # of the spectrum on which an excess is checked
 
 
@@ -111,8 +112,14 @@ class RankingTest:
         )
 
     def build_selected_model(self, quantiles: FloatArray, cut: float) -> SpectrumModel | None:
-        """Model the spectrum of the tested events with a quantile of at most `cut`."""
-        is_tested = self.folds >= self.tested_folds.start
-        is_selected = quantiles[is_tested] <= max(cut, _MIN_SELECTED_EVENTS / is_tested.sum())
-        center, resolution = self.hypothesis[:2]
-        return build_efficiency_model(self.mass[is_tested], is_selected, center, resolution)
+        """Model the selected spectrum in which a peak is clearest, for `cut` or a tighter one.
+
+        The background of a loose cut can hide a signal's shape.
+        """
+        is_tested, (center, resolution) = self.folds >= self.tested_folds.start, self.hypothesis[:2]
+        cuts = np.unique(np.maximum(cut * _CUT_FRACTIONS, _MIN_SELECTED_EVENTS / is_tested.sum()))
+        models = (
+            build_efficiency_model(self.mass[is_tested], is_selected[is_tested], center, resolution)
+            for is_selected in quantiles <= cuts[:, None]
+        )
+        return max(filter(None, models), key=SpectrumModel.compute_significance, default=None)
