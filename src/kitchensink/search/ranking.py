@@ -8,6 +8,7 @@ from scipy.special import ndtri_exp
 
 from kitchensink._utils.seeds import create_rng
 from kitchensink.events.window import MassWindow
+from kitchensink.search.excess_check import MIN_EXCESS_SIGNIFICANCE
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.hypothesis_tests.base import Outcome
 from kitchensink.search.settings import SearchSettings
@@ -23,7 +24,7 @@ _MASS_EDGES = np.concatenate([[-np.inf], -_HALF_EDGES[::-1], _HALF_EDGES, [np.in
 _SLOPE_RANK = 100  # the background in the signal region of the cut whose slope the toys get
 _CUT_FACTOR = 1.5  # the rank of the cut that describes an excess, over its profile's half width
 _MAX_CUT_QUANTILE = 0.25
-_CUT_FRACTIONS = np.array([1, 0.5, 0.25])
+_CUT_FRACTIONS = np.array([1, 0.5, 0.25, 0.125])
 _MIN_SELECTED_EVENTS = 40  # of the spectrum on which an excess is checked
 
 
@@ -46,6 +47,13 @@ def compute_quantiles(scores: NDArray[np.floating], rng: np.random.Generator) ->
     order = np.lexsort((rng.random(len(scores)), -scores))
     quantiles[order] = np.arange(1, len(scores) + 1) / len(scores)
     return quantiles
+
+
+def _rank_model(model: SpectrumModel) -> tuple[bool, float]:
+    """A spectrum with an excess of its own comes first, and then one whose shape is a peak's."""
+    significance = model.compute_significance()
+    has_excess = significance >= MIN_EXCESS_SIGNIFICANCE
+    return has_excess, model.compare_peak_with_edge() if has_excess else significance
 
 
 @dataclass(frozen=True)
@@ -122,4 +130,4 @@ class RankingTest:
             build_efficiency_model(self.mass[is_tested], is_selected[is_tested], center, resolution)
             for is_selected in quantiles <= cuts[:, None]
         )
-        return max(filter(None, models), key=SpectrumModel.compute_significance, default=None)
+        return max(filter(None, models), key=_rank_model, default=None)
