@@ -2,7 +2,7 @@ SIMULATION_DIRECTORY = RUN.locator.simulation_directory
 SOURCE_SLICE = f"{SIMULATION_DIRECTORY}/{{simulation}}/work/{{number}}.{{format}}"
 
 # A simulation's directory name holds a hash of its cards, of the files that they name, and of the
-# seed and the selection, so these rules need no code hash.
+# seed and the selection, so only the skim needs a code hash.
 
 
 rule write_cards:
@@ -83,6 +83,7 @@ rule skim:
         runtime=request_runtime(),
     params:
         selection=lambda w: get_simulation(w).selection,
+        code=CODE.hash_skim(),
     script:
         "../scripts/skim.py"
 

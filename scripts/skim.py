@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from kitchensink.runtime.job import run_job
+from kitchensink.runtime.shared_outputs import write_shared_record
 from kitchensink.simulation.skim import write_skim_file
 
 with run_job(globals()) as snakemake:
@@ -10,3 +11,4 @@ with run_job(globals()) as snakemake:
     write_skim_file(
         snakemake.input.events, snakemake.output[0], snakemake.params.selection, statistics
     )
+    write_shared_record(snakemake.output[0], snakemake.params.code)

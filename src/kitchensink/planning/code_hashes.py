@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kitchensink._utils.seeds import compute_digest
-from kitchensink._utils.source_hash import hash_code_and_libraries
+from kitchensink._utils.source_hash import hash_code_and_libraries, hash_source
 from kitchensink.planning.plugins import Plugin, list_reader_hashes
 
 _SCRIPTS_WITHOUT_RESULTS = ("config_reference", "draw_figure", "efp_graphs")
@@ -19,6 +19,10 @@ class CodeHashes:
     def hash_script(self, script: str, *extra_libraries: str) -> str:
         """`extra_libraries` are those that the script imports dynamically."""
         return hash_code_and_libraries(self.script_directory / f"{script}.py", extra_libraries)
+
+    def hash_skim(self) -> str:
+        """For the skim's library code alone, since a change repeats the whole simulation."""
+        return hash_source(Path(__file__).parents[1] / "simulation/skim.py")
 
     def hash_with_readers(self, script: str) -> str:
         """For a script that opens users' files."""

@@ -16,6 +16,7 @@ from snakemake.persistence.file import FilePersistence
 from snakemake.report.html_reporter import data as report_data
 
 from kitchensink.runtime.provenance import Job, ProvenanceStore, compute_job_key
+from kitchensink.runtime.shared_outputs import is_shared_output_stale
 
 if TYPE_CHECKING:
     from snakemake.workflow import Workflow
@@ -35,6 +36,9 @@ class _ProvenancePersistence(PersistenceBase):
     def _is_tracked(self, job: Job) -> bool:
         return any(map(self.store.is_tracked, job.output))
 
+    def _is_shared(self, job: Job) -> bool:
+        return not self._is_tracked(job) and bool(job.params.get("code"))
+
     def _get_job_key(self, job: Job) -> str:
         if job not in self._job_keys:
             input_keys: dict[str, str | None] = dict.fromkeys(map(str, job.input))
@@ -48,10 +52,11 @@ class _ProvenancePersistence(PersistenceBase):
         return self._job_keys[job]
 
     def has_metadata(self, job: Job) -> bool:
-        return self._is_tracked(job) or super().has_metadata(job)
+        return self._is_tracked(job) or self._is_shared(job) or super().has_metadata(job)
 
     def has_outdated_metadata(self, job: Job) -> bool:
-        return not self._is_tracked(job) and super().has_outdated_metadata(job)
+        has_record = self._is_tracked(job) or self._is_shared(job)
+        return not has_record and super().has_outdated_metadata(job)
 
     def input_changed(self, job: Job, file: str | None = None) -> Iterable[str] | bool:
         if not self._is_tracked(job):
@@ -59,6 +64,11 @@ class _ProvenancePersistence(PersistenceBase):
         return False if file else []  # the key covers all inputs but the gates
 
     def params_changed(self, job: Job, file: str | None = None) -> bool | ParamsChange:
+        if self._is_shared(job):
+            paths = map(str, [file] if file else job.output)
+            stale = {path for path in paths if is_shared_output_stale(path, job.params.code)}
+            change = ParamsChange({"previous code or content"}, {job.params.code}, stale)
+            return change if stale else NO_PARAMS_CHANGE
         if not self._is_tracked(job):
             return super().params_changed(job, file)
         # A deleted cache file is not stale. The keys of the results made from it cover its params.

@@ -16,6 +16,7 @@ from kitchensink.planning.config.samples import SampleSection
 from kitchensink.planning.plugins import Plugin, list_reader_hashes
 from kitchensink.planning.probes import FileMetadata, get_file_stamp, probe_events, probe_lhe
 from kitchensink.planning.public import PublicFiles
+from kitchensink.runtime.checksums import get_checksum
 from kitchensink.simulation.plan import MAX_SHARDS, Simulation
 
 type FileStamp = list[int | str] | None  # the size and the checksums; None for a generated file
@@ -127,7 +128,12 @@ class SourceLocator:
             )
         if sample.simulate:
             simulation = Simulation.from_config(
-                name, sample.simulate.to_dict(), selection, self.root / "config/cards", probe_lhe
+                name,
+                sample.simulate.to_dict(),
+                selection,
+                self.root / "config/cards",
+                probe_lhe,
+                get_checksum,
             )
             return [
                 Source(path, None, simulation.shard_events, {"header": selection}, None, simulation)

@@ -81,7 +81,8 @@ def compute_job_key(rule: str, job: Job, input_keys: Mapping[str, str | None]) -
     return hashlib.sha256(json.dumps(fields, default=encode_param).encode()).hexdigest()[:16]
 
 
-def _load_if_valid(path: Path) -> dict[str, Any]:
+def load_valid_record(path: Path) -> dict[str, Any]:
+    """Return the record at `path`, or an empty one if it is missing or corrupt."""
     try:
         return load_record(path)
     except FileNotFoundError, CorruptRecordError:
@@ -130,7 +131,7 @@ class ProvenanceStore:
 
     def read_record(self, output: str) -> dict[str, Any]:
         """Return the record, or an empty one if that of `output` is missing or corrupt."""
-        return _load_if_valid(self.get_record_path(output)) if self.is_tracked(output) else {}
+        return load_valid_record(self.get_record_path(output)) if self.is_tracked(output) else {}
 
     def is_intact(self, output: str) -> bool:
         """Return whether the existing file `output` has the checksum in its record."""
@@ -191,7 +192,7 @@ class ProvenanceStore:
         summary = self.directory / "provenance.json"
         try:
             # Any new result outdates a summary that lists no results.
-            if _load_if_valid(summary).get("results", {output: None}).get(output, key) != key:
+            if load_valid_record(summary).get("results", {output: None}).get(output, key) != key:
                 modified = datetime.fromtimestamp(summary.stat().st_mtime, UTC)
                 (history := self.directory / "history").mkdir(exist_ok=True)
                 summary.rename(history / f"provenance-{modified:%Y%m%dT%H%M%S.%fZ}.json")

@@ -1,6 +1,5 @@
 """The division of a simulated sample into shards, and the cards and seed of each shard."""
 
-import hashlib
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -8,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from kitchensink._utils.checksums import compute_sha256
 from kitchensink._utils.seeds import compute_digest, derive_seed
 from kitchensink.errors import ConfigError, InputError
 from kitchensink.events.normalization import has_constant_weight
@@ -16,20 +16,44 @@ from kitchensink.simulation.matching import TRUE_VALUES, build_matching_commands
 MAX_PYTHIA_SEED = 900_000_000
 MAX_SHARDS = 20_000  # of one file or simulated sample
 _FILE_SETTINGS = ("SLHA:file", "Beams:LHEFheader", "include")
+_TCL_ARGUMENT = r"""("[^"\n]*"|\{[^}\n]*\}|[^\s;]+)"""
+_TCL_SOURCE = re.compile(rf"^source\s+{_TCL_ARGUMENT}[ \t;]*(?:#.*)?\n", re.MULTILINE)
+_TCL_PILEUP_FILE = re.compile(rf"^set\s+PileUpFile\s+{_TCL_ARGUMENT}", re.MULTILINE)
 
 
-def _read_card(name: str, built_in_directory: Path) -> str:
-    """Read a card without its comments, so that editing a comment does not rerun the simulation."""
+def _find_card(name: str, built_in_directory: Path) -> Path:
     path = Path(name) if Path(name).is_file() else built_in_directory / name
     if not path.is_file():
         raise ConfigError(
             f"The card {name} exists neither here nor among the built-in cards in "
             f"{built_in_directory}. Give its path from the directory where you run the workflow."
         )
+    return path
+
+
+def _read_card(path: Path) -> str:
+    """Read a card without its comments, so that editing a comment does not rerun the simulation."""
     # Commands are ASCII, and comments can have any encoding.
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     lines = (line.strip() for line in text.splitlines())
     return "".join(f"{line}\n" for line in lines if line and line[0] not in "!#")
+
+
+def _read_detector_card(path: Path, parents: tuple[Path, ...] = ()) -> str:
+    """Read a Delphes card, with the text of each file that it includes in place of `source`.
+
+    As in Delphes, an included file's path starts from the directory of the top card.
+    """
+    parents = (*parents, path)
+
+    def read_included(match: re.Match[str]) -> str:
+        included = parents[0].parent / match[1].strip('"{}')
+        if not included.is_file() or any(map(included.samefile, parents)):
+            cause = "includes itself" if included.is_file() else "is not a file"
+            raise ConfigError(f"The card {path} includes {included}, which {cause}. Correct it.")
+        return _read_detector_card(included, parents)
+
+    return _TCL_SOURCE.sub(read_included, _read_card(path))
 
 
 def _parse_commands(card: str) -> dict[str, str]:
@@ -114,17 +138,24 @@ class Simulation:
         selection: dict[str, Any],
         cards: Path,
         inspect_source: Callable[[str], Mapping[str, Any]],
+        get_checksum: Callable[[str], str] = compute_sha256,
     ) -> Simulation:
-        pythia = _read_card("common.cmnd", cards)
-        pythia += _read_card(settings["card"], cards) if settings["card"] else ""
+        pythia = _read_card(_find_card("common.cmnd", cards))
+        pythia += _read_card(_find_card(settings["card"], cards)) if settings["card"] else ""
         pythia += "".join(f"{line}\n" for line in settings["pythia"])
-        detector = _read_card(settings["detector"] or f"{selection['channel']}.tcl", cards)
+        detector = _read_detector_card(
+            _find_card(settings["detector"] or f"{selection['channel']}.tcl", cards)
+        )
         commands = _parse_commands(pythia)
         paths = {name: commands.get(name.lower(), "") for name in _FILE_SETTINGS}
         checksums = [
-            hashlib.sha256(Path(_find_card_file(sample, name, path)).read_bytes()).hexdigest()
+            get_checksum(_find_card_file(sample, name, path))
             for name, path in paths.items()
             if path not in ("", "void")
+        ]
+        checksums += [
+            get_checksum(_find_card_file(sample, "PileUpFile", name.strip('"{}')))
+            for name in _TCL_PILEUP_FILE.findall(detector)[-1:]
         ]
         is_weighted = commands.get("phasespace:bias2selection", "").lower() in TRUE_VALUES
         event_count, source = settings["events"], None
