@@ -15,13 +15,13 @@ usage: kitchensink inspect FILE...  show the events, columns and masses of files
        kitchensink [unblind] [TARGET...] [--configfile FILE] [OPTION...]
 
 Model-agnostic anomaly searches. Without --configfile, runs the demo.
-`unblind` freezes the settings of a blind analysis, and runs its search.
+`unblind [--reason TEXT]` freezes a blind analysis's settings, and searches.
 
 targets (default: all that the config has, and results/<name>/report.html):
   search, closure           the resonance search; the same on background alone
   blind, validation         what a blind analysis may see; its validation region
   limits, reach, hepdata    upper limits; discovery reach; a HEPData submission
-  efficiencies, summary     new signals' efficiencies; the report's first page
+  efficiencies, summary     new signals' efficiencies; a one-page summary
   weak                      the sensitivity of weak supervision
   dilepton, comparison      the semi-supervised detectors; the same on dijets
   features, jet_taggers     the feature cache; the pretrained taggers' weights
