@@ -117,7 +117,7 @@ def test_any_split_gives_the_same_yields(family, seed):
     np.testing.assert_allclose(sample.events.weights, expected)
     assert (sample.cut_flow["generated"], sample.empty_file_count > 0) == (60, True)
     assert sample.weight_flow["generated"] == pytest.approx(CROSS_SECTION)
-    assert compute_acceptance("a", sample) == pytest.approx(expected.sum() / CROSS_SECTION)
+    assert compute_acceptance(sample) == pytest.approx(expected.sum() / CROSS_SECTION)
 
 
 def test_a_constant_weight_is_ignored_only_if_it_is_constant_in_all_files():
@@ -176,7 +176,7 @@ def test_generated_events_apply_to_the_cut_flow_and_the_cross_section():
     generate_table(np.random.default_rng(0), 1000).to_parquet("a.parquet")
     sample = load_files(files="a.parquet", role="signal", generated_events=10_000)
     assert sample.cut_flow["generated"] == sample.weight_flow["generated"] == 10_000
-    assert compute_acceptance("a", sample) == compute_acceptance("a", sample, 10_000) == 0.1
+    assert compute_acceptance(sample) == 0.1
     scaled = load_files(files="a.parquet", generated_events=10_000, cross_section_pb=5)
     assert scaled.selected_weight == pytest.approx(0.5)
     with pytest.raises(ConfigError, match="generated_events is 999, but its files hold 1000"):

@@ -55,8 +55,12 @@ def check_signal_files(
     """Refuse a signal of the config's `section` that lacks features, or a known acceptance."""
     files = samples.columns.by_sample[name]
     check_features(f"Sample {name} in {section}", files, search.feature_set)
+    if not luminosity_fb or samples.settings[name].generated_events:
+        return
+    sources = samples.shards.list_sources([name])
+    counted_paths = {source.path for source in sources if "event_count" in source.generator}
     for file in files:
-        if luminosity_fb and file.is_table and not samples.settings[name].generated_events:
+        if file.is_table and file.path not in counted_paths:
             raise ConfigError(
                 f"{file.path} is a table, which does not record how many events were generated. "
                 f"Give samples.{name}.generated_events, or remove limits.luminosity_fb."
@@ -141,10 +145,7 @@ class LimitsStudy:
         return {
             "name": signal,
             "samples": {
-                name: {
-                    "paths": self.samples.shards.list_feature_paths([name]),
-                    "generated_count": self.samples.settings[name].generated_events,
-                }
+                name: self.samples.shards.list_feature_paths([name])
                 for name in self.list_samples(signal)
             },
             "varied_pairs": _list_varied_pairs(self.settings, signal),

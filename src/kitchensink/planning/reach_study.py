@@ -104,7 +104,6 @@ class ReachStudy:
         return {
             "name": signal,
             **self.signals[signal]._asdict(),
-            "generated_count": self.samples.settings[signal].generated_events,
             "luminosity_fb": self.luminosity_fb,
         }
 

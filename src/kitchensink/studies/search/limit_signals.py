@@ -1,7 +1,6 @@
 """The signals of the workflow's limits, from their feature shards."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypedDict
 
 import numpy as np
 
@@ -14,36 +13,31 @@ from kitchensink.stats.unweighting import drop_uniform_weights, unweight_sample
 _REMEDY = "A limit injects single events, so use a signal sample with positive weights."
 
 
-class SampleSource(TypedDict):
-    paths: Sequence[str]
-    generated_count: int | None
-
-
 def _load_sample(
-    name: str, source: SampleSource, features: Sequence[str], seed: int
+    name: str, paths: Sequence[str], features: Sequence[str], seed: int
 ) -> SignalSample:
     """The result's `rate` is the acceptance."""
-    sample = load_sample(source["paths"], (0, np.inf))
+    sample = load_sample(paths, (0, np.inf))
     sample.check_not_empty(name)
     rng, rows = create_rng(seed, "limit signal"), np.arange(len(sample.events))
     if (weights := drop_uniform_weights(sample.events.weights)) is not None:
         rows = unweight_sample(weights, rng, f"sample {name} ({sample.files[0]})", _REMEDY)
     events = sample.events.take(np.sort(rng.permutation(rows)[:MAX_SIGNAL_EVENTS]))
     values = events.read_features(features) if features else np.empty((len(events), 0), np.float32)
-    acceptance = compute_acceptance(name, sample, source["generated_count"])
+    acceptance = compute_acceptance(sample)
     return SignalSample(events.mass, np.ascontiguousarray(values), acceptance)
 
 
 def load_signal_model(
     name: str,
-    samples: Mapping[str, SampleSource],
+    samples: Mapping[str, Sequence[str]],
     varied_pairs: Mapping[str, Sequence[str]],
     uncertainties: Mapping[str, float],
     features: Sequence[str],
     seed: int,
 ) -> tuple[SignalModel, float]:
     """Load the sample `name` with its variations, and return it with its acceptance."""
-    loaded = {key: _load_sample(key, source, features, seed) for key, source in samples.items()}
+    loaded = {key: _load_sample(key, paths, features, seed) for key, paths in samples.items()}
     acceptance = loaded[name].rate
     loaded = {key: sample._replace(rate=sample.rate / acceptance) for key, sample in loaded.items()}
     pairs = {key: (loaded[up], loaded[down]) for key, (up, down) in varied_pairs.items()}

@@ -45,7 +45,6 @@ class ReachSignal(NamedTuple):
     name: str
     model: str
     mass: float | None  # nominal
-    generated_count: int | None
     luminosity_fb: float | None  # None if no cross-section is quoted
 
 
@@ -178,7 +177,7 @@ def build_reach_tables(
     if luminosity_fb := signal.luminosity_fb:
         if paths := sources.data_paths:
             luminosity_fb = compute_searched_luminosity(paths, luminosity_fb, sources.mass_range)
-        acceptance = compute_acceptance(signal.name, sample, signal.generated_count)
+        acceptance = compute_acceptance(sample)
         table = table.assign(acceptance=acceptance, luminosity_fb=luminosity_fb)
         events_per_pb = compute_events_per_pb(luminosity_fb, acceptance)
         for suffix in BAND_SUFFIXES:
