@@ -40,7 +40,7 @@ def _build_detector_config(copy_count: int) -> dict[str, object]:
 
 
 def _build_tuning_spec(kind: str, copy_count: int) -> TuningSpec:
-    from kitchensink.planning.detectors import describe
+    from kitchensink.planning.dilepton.detectors import describe
 
     procedure = {"prune": True, "procedure": "fast"}
     detector = describe("", kind, _build_detector_config(copy_count) | procedure)

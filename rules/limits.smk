@@ -1,4 +1,4 @@
-from kitchensink.planning import limits_study
+from kitchensink.planning.search import limits_study
 
 if LIMITS:
     WORKSPACES = {

@@ -1,4 +1,4 @@
-from kitchensink.planning import reach_study
+from kitchensink.planning.search import reach_study
 
 REACH = RUN.reach
 

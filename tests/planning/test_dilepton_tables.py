@@ -12,8 +12,8 @@ from kitchensink.errors import KitchensinkError
 from kitchensink.events.dilepton_selection import DILEPTON_OBJECTS
 from kitchensink.features.dilepton_files import DileptonFile
 from kitchensink.io.readers import open_reader
-from kitchensink.planning import dilepton_samples
-from kitchensink.planning.detectors import describe
+from kitchensink.planning.dilepton import dilepton_samples
+from kitchensink.planning.dilepton.detectors import describe
 from kitchensink.planning.run import Run
 from kitchensink.studies.outliers.datasets import build_dilepton_evaluation_set
 from kitchensink.studies.outliers.dilepton_samples import (

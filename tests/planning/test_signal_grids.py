@@ -5,8 +5,8 @@ import yaml
 
 from kitchensink.errors import ConfigError
 from kitchensink.planning.config.loading import load_config
+from kitchensink.planning.inputs.signal_grids import select_signals
 from kitchensink.planning.run import Run
-from kitchensink.planning.signal_grids import select_signals
 from tests.helpers.events import ROOT
 
 SIMULATE = "simulate: {card: wkk_3w.cmnd, events: 100, pythia: ['34:m0 = {mass}']}"

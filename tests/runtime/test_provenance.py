@@ -9,7 +9,7 @@ import pytest
 
 from kitchensink._utils.atomic import write_text
 from kitchensink.errors import InputError
-from kitchensink.planning.probes import get_file_stamp
+from kitchensink.planning.inputs.probes import get_file_stamp
 from kitchensink.runtime.history import archive_job_results, archive_results
 from kitchensink.runtime.provenance import ProvenanceStore, UntrackedParam, compute_job_key
 from kitchensink.runtime.storage_errors import explain_storage_errors

@@ -18,7 +18,7 @@ from kitchensink.cli import console
 from kitchensink.errors import ConfigError
 from kitchensink.planning.config.files import check_config_file
 from kitchensink.planning.config.loading import load_config
-from kitchensink.planning.search_blinding import REASON_KEY, UNBLIND_KEY
+from kitchensink.planning.search.search_blinding import REASON_KEY, UNBLIND_KEY
 from kitchensink.runtime.provenance import ProvenanceStore
 from kitchensink.runtime.storage_errors import check_writable
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from kitchensink.planning.config.root import Config
-from kitchensink.planning.dilepton_samples import DileptonSamples
-from kitchensink.planning.feature_sets import FeatureSets
-from kitchensink.planning.outlier_study import OutlierStudy
-from kitchensink.planning.search_study import SearchStudy
-from kitchensink.planning.weak_grid import WeakGrid
+from kitchensink.planning.dijet.feature_sets import FeatureSets
+from kitchensink.planning.dijet.weak_grid import WeakGrid
+from kitchensink.planning.dilepton.dilepton_samples import DileptonSamples
+from kitchensink.planning.dilepton.outlier_study import OutlierStudy
+from kitchensink.planning.search.search_study import SearchStudy
 from kitchensink.templates import TEMPLATES
 
 DIJET, DILEPTON, SEARCH = "Dijet study", "Semi-supervised study", "Search"

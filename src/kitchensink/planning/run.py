@@ -6,23 +6,23 @@ from pathlib import Path
 
 from kitchensink.errors import ConfigError
 from kitchensink.planning import figures
-from kitchensink.planning.blinding_gates import BlindingGates
 from kitchensink.planning.code_hashes import CodeHashes
 from kitchensink.planning.config.loading import load_config
 from kitchensink.planning.config.root import Config
-from kitchensink.planning.dijet_samples import DijetSamples
-from kitchensink.planning.dilepton_samples import DileptonSamples
+from kitchensink.planning.dijet.dijet_samples import DijetSamples
+from kitchensink.planning.dijet.weak_study import WeakStudy
+from kitchensink.planning.dilepton.dilepton_samples import DileptonSamples
+from kitchensink.planning.dilepton.outlier_study import OutlierStudy, plan_outlier_studies
 from kitchensink.planning.figures import Figure
-from kitchensink.planning.limits_study import LimitsStudy
-from kitchensink.planning.mass_ranges import MassRanges, MassRequirement
-from kitchensink.planning.outlier_study import OutlierStudy, plan_outlier_studies
+from kitchensink.planning.inputs.mass_ranges import MassRanges, MassRequirement
+from kitchensink.planning.inputs.sources import SourceLocator, collect_simulations
 from kitchensink.planning.paths import OutputPaths
 from kitchensink.planning.plugins import load_plugin
-from kitchensink.planning.reach_study import ReachStudy
-from kitchensink.planning.search_study import SearchStudy, select_data
-from kitchensink.planning.search_validation import add_validation_samples
-from kitchensink.planning.sources import SourceLocator, collect_simulations
-from kitchensink.planning.weak_study import WeakStudy
+from kitchensink.planning.search.blinding_gates import BlindingGates
+from kitchensink.planning.search.limits_study import LimitsStudy
+from kitchensink.planning.search.reach_study import ReachStudy
+from kitchensink.planning.search.search_study import SearchStudy, select_data
+from kitchensink.planning.search.search_validation import add_validation_samples
 from kitchensink.runtime.provenance import ProvenanceStore
 from kitchensink.simulation.plan import Simulation
 

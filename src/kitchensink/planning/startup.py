@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from kitchensink.errors import ConfigError, KitchensinkError
 from kitchensink.features.column_report import format_columns
 from kitchensink.planning import snakemake_compat
-from kitchensink.planning.dijet_shards import DIJET_STAGES
-from kitchensink.planning.dilepton_samples import DILEPTON_STAGES
+from kitchensink.planning.dijet.dijet_shards import DIJET_STAGES
+from kitchensink.planning.dilepton.dilepton_samples import DILEPTON_STAGES
+from kitchensink.planning.inputs.shards import SampleShards
 from kitchensink.planning.run import Run
-from kitchensink.planning.search_blinding import REASON_KEY, UNBLIND_COMMANDS, UNBLIND_KEY
-from kitchensink.planning.search_report import format_blind_checks, format_search_result
-from kitchensink.planning.shards import SampleShards
+from kitchensink.planning.search.search_blinding import REASON_KEY, UNBLIND_COMMANDS, UNBLIND_KEY
+from kitchensink.planning.search.search_report import format_blind_checks, format_search_result
 from kitchensink.runtime.history import archive_results
 from kitchensink.runtime.provenance import ProvenanceStore
 from kitchensink.runtime.storage_errors import check_writable, explain_storage_errors

@@ -9,19 +9,19 @@ from kitchensink.errors import ConfigError, InputError
 from kitchensink.features.column_report import ColumnReport
 from kitchensink.features.names import add_ratio_names
 from kitchensink.features.sets import resolve_search_default
-from kitchensink.planning.column_catalog import FileColumns, SharedColumns
 from kitchensink.planning.config.messages import check_names
 from kitchensink.planning.config.root import Config
 from kitchensink.planning.config.search import SearchSection
-from kitchensink.planning.dijet_samples import DijetSamples
-from kitchensink.planning.mass_ranges import MassRequirement
-from kitchensink.planning.search_blinding import (
+from kitchensink.planning.dijet.dijet_samples import DijetSamples
+from kitchensink.planning.inputs.column_catalog import FileColumns, SharedColumns
+from kitchensink.planning.inputs.mass_ranges import MassRequirement
+from kitchensink.planning.inputs.shards import SampleShards
+from kitchensink.planning.search.search_blinding import (
     UNBLIND_COMMANDS,
     collect_frozen_settings,
     find_unblinding_time,
 )
-from kitchensink.planning.search_validation import get_validation_name
-from kitchensink.planning.shards import SampleShards
+from kitchensink.planning.search.search_validation import get_validation_name
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.options import HypothesisOptions
 

@@ -12,7 +12,7 @@ from kitchensink.features.names import RATIOS, add_ratio_names, list_stored_name
 from kitchensink.features.sets import match_patterns
 from kitchensink.features.table_settings import match_column
 from kitchensink.planning.config.root import Config
-from kitchensink.planning.sources import Source
+from kitchensink.planning.inputs.sources import Source
 
 _OFFICIAL_FEATURES = ["mj1", "delta_mj", *(f"tau_{n}_b1_j{j}" for j in (1, 2) for n in (1, 2, 3))]
 

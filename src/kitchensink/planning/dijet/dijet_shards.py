@@ -5,11 +5,11 @@ from dataclasses import asdict
 
 from kitchensink.errors import ConfigError
 from kitchensink.events.normalization import Normalization
-from kitchensink.planning.column_catalog import FileColumns
 from kitchensink.planning.config.root import Config
-from kitchensink.planning.probes import get_file_stamp
-from kitchensink.planning.shards import Shard
-from kitchensink.planning.sources import Source, SourceLocator
+from kitchensink.planning.inputs.column_catalog import FileColumns
+from kitchensink.planning.inputs.probes import get_file_stamp
+from kitchensink.planning.inputs.shards import Shard
+from kitchensink.planning.inputs.sources import Source, SourceLocator
 
 DIJET_STAGES = ("selected", "features")
 _TABLE_SHARD_CELLS = 20_000_000

@@ -7,16 +7,16 @@ from kitchensink.errors import ConfigError, InputError
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.planning.config.dilepton import DileptonSampleSection, DileptonSection
 from kitchensink.planning.config.root import Config
-from kitchensink.planning.dilepton_features import DileptonFeatures, get_missing_columns
-from kitchensink.planning.normalization import check_role_totals
-from kitchensink.planning.paths import OutputPaths
-from kitchensink.planning.sample_choices import (
+from kitchensink.planning.dilepton.dilepton_features import DileptonFeatures, get_missing_columns
+from kitchensink.planning.inputs.normalization import check_role_totals
+from kitchensink.planning.inputs.sample_choices import (
     apply_sample_choices,
     check_common_weights,
     list_nonempty,
 )
-from kitchensink.planning.shards import SampleShards, Shard
-from kitchensink.planning.sources import Source, SourceLocator, check_no_repeated_files
+from kitchensink.planning.inputs.shards import SampleShards, Shard
+from kitchensink.planning.inputs.sources import Source, SourceLocator, check_no_repeated_files
+from kitchensink.planning.paths import OutputPaths
 
 DILEPTON_STAGES = ("dilepton",)
 _SHARD_EVENTS = 500_000

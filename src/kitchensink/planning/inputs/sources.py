@@ -13,9 +13,9 @@ from kitchensink.events.normalization import GeneratorRecord
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.planning.config.root import Config
 from kitchensink.planning.config.samples import SampleSection
+from kitchensink.planning.inputs.probes import FileMetadata, get_file_stamp, probe_events, probe_lhe
+from kitchensink.planning.inputs.public import PublicFiles
 from kitchensink.planning.plugins import Plugin, list_reader_hashes
-from kitchensink.planning.probes import FileMetadata, get_file_stamp, probe_events, probe_lhe
-from kitchensink.planning.public import PublicFiles
 from kitchensink.runtime.checksums import get_checksum
 from kitchensink.simulation.plan import MAX_SHARDS, Simulation
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from kitchensink.errors import ConfigError
 from kitchensink.planning.config.root import Config
-from kitchensink.planning.dijet_samples import DijetSamples
-from kitchensink.planning.sources import SourceLocator
+from kitchensink.planning.dijet.dijet_samples import DijetSamples
+from kitchensink.planning.inputs.sources import SourceLocator
 
 _SUFFIX = "@validation"  # no configured sample has an @ in its name
 

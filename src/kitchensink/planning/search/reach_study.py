@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from kitchensink.errors import ConfigError
 from kitchensink.planning.config.reach import ReachSection
 from kitchensink.planning.config.root import Config
-from kitchensink.planning.dijet_samples import DijetSamples
+from kitchensink.planning.dijet.dijet_samples import DijetSamples
 from kitchensink.planning.figures import Figure
-from kitchensink.planning.limits_study import LimitsStudy, check_signal_files
-from kitchensink.planning.mass_ranges import MassRequirement
-from kitchensink.planning.search_study import SearchStudy
-from kitchensink.planning.signal_grids import SignalPoint, select_signals
+from kitchensink.planning.inputs.mass_ranges import MassRequirement
+from kitchensink.planning.inputs.signal_grids import SignalPoint, select_signals
+from kitchensink.planning.search.limits_study import LimitsStudy, check_signal_files
+from kitchensink.planning.search.search_study import SearchStudy
 
 CATEGORY = "Reach"
 TABLES = ["reach", "reach_experiments"]

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from kitchensink._schema.fields import ADAPTIVE
 from kitchensink.errors import ConfigError, TooFewEventsError
-from kitchensink.planning.column_catalog import SharedColumns
 from kitchensink.planning.config.messages import check_names
 from kitchensink.planning.config.root import Config
 from kitchensink.planning.config.weak import WeakSection
-from kitchensink.planning.dijet_samples import DijetSamples
-from kitchensink.planning.mass_ranges import MassRequirement
-from kitchensink.planning.signal_grids import list_nearest_signals
-from kitchensink.planning.weak_grid import GridPoint, WeakGrid
+from kitchensink.planning.dijet.dijet_samples import DijetSamples
+from kitchensink.planning.dijet.weak_grid import GridPoint, WeakGrid
+from kitchensink.planning.inputs.column_catalog import SharedColumns
+from kitchensink.planning.inputs.mass_ranges import MassRequirement
+from kitchensink.planning.inputs.signal_grids import list_nearest_signals
 from kitchensink.studies.weak.samples import MAX_OUTER_RATIO, SampleSizes
 from kitchensink.templates import TEMPLATES
 

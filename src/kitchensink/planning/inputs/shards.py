@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from kitchensink.planning.inputs.sources import FileStamp, Source
 from kitchensink.planning.paths import OutputPaths
-from kitchensink.planning.sources import FileStamp, Source
 
 
 @dataclass(frozen=True)

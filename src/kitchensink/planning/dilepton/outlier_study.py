@@ -12,11 +12,11 @@ from kitchensink.errors import ConfigError
 from kitchensink.planning.config.comparison import ComparisonSection
 from kitchensink.planning.config.dilepton import DileptonSection
 from kitchensink.planning.config.root import Config
-from kitchensink.planning.detectors import describe
-from kitchensink.planning.dilepton_samples import DileptonSamples
-from kitchensink.planning.feature_sets import FeatureSets
+from kitchensink.planning.dijet.feature_sets import FeatureSets
+from kitchensink.planning.dijet.weak_study import WeakStudy
+from kitchensink.planning.dilepton.detectors import describe
+from kitchensink.planning.dilepton.dilepton_samples import DileptonSamples
 from kitchensink.planning.paths import OutputPaths
-from kitchensink.planning.weak_study import WeakStudy
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from kitchensink.errors import ConfigError
-from kitchensink.planning.dijet_samples import DijetSamples
-from kitchensink.planning.search_blinding import list_source_ids
-from kitchensink.planning.search_study import SearchStudy
-from kitchensink.planning.shards import SampleShards
+from kitchensink.planning.dijet.dijet_samples import DijetSamples
+from kitchensink.planning.inputs.shards import SampleShards
+from kitchensink.planning.search.search_blinding import list_source_ids
+from kitchensink.planning.search.search_study import SearchStudy
 from kitchensink.runtime.provenance import ProvenanceStore
 from kitchensink.runtime.seen_events import get_search_type, list_seen_paths
 from kitchensink.runtime.unblinding import UnblindingLog, UnblindingRequest

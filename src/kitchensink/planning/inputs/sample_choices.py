@@ -8,7 +8,7 @@ from typing import Any
 from kitchensink.errors import InputError
 from kitchensink.events.normalization import has_constant_weight
 from kitchensink.io.branch_choices import JETS, choose_branches
-from kitchensink.planning.sources import Source
+from kitchensink.planning.inputs.sources import Source
 
 type SampleSources = Mapping[str, Sequence[Source]]
 

@@ -10,7 +10,7 @@ from kitchensink.features.dilepton import PAPER_FEATURES, POLAR_COLUMNS
 from kitchensink.features.dilepton_columns import StudyColumns
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.planning.config.dilepton import DileptonSection
-from kitchensink.planning.sources import Source
+from kitchensink.planning.inputs.sources import Source
 
 _VALUELESS_REASONS = ("text", "empty")
 _CONSTANT_REASON = "constant in each file, so it could only identify the sample"

@@ -8,8 +8,8 @@ from kitchensink.cache.weights import check_generated_count
 from kitchensink.errors import ConfigError, InputError
 from kitchensink.events.normalization import Normalization
 from kitchensink.planning.config.samples import DijetSampleSection
-from kitchensink.planning.sample_choices import check_common_weights, list_nonempty
-from kitchensink.planning.sources import Source
+from kitchensink.planning.inputs.sample_choices import check_common_weights, list_nonempty
+from kitchensink.planning.inputs.sources import Source
 
 # Estimates of one process's cross-section differ by less than this factor.
 _SAME_PROCESS_RATIO = 2

@@ -7,11 +7,11 @@ from kitchensink.errors import ConfigError
 from kitchensink.planning.config.limits import LimitsSection
 from kitchensink.planning.config.messages import check_names
 from kitchensink.planning.config.root import Config
-from kitchensink.planning.dijet_samples import DijetSamples
+from kitchensink.planning.dijet.dijet_samples import DijetSamples
 from kitchensink.planning.figures import Figure
-from kitchensink.planning.mass_ranges import MassRequirement
-from kitchensink.planning.search_study import SearchStudy, check_features
-from kitchensink.planning.signal_grids import SignalPoint, select_signals
+from kitchensink.planning.inputs.mass_ranges import MassRequirement
+from kitchensink.planning.inputs.signal_grids import SignalPoint, select_signals
+from kitchensink.planning.search.search_study import SearchStudy, check_features
 from kitchensink.search.limits.systematics import check_uncertainties
 
 CATEGORY = "Limits"

@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from kitchensink.events.normalization import Normalization
-from kitchensink.planning.column_catalog import ColumnCatalog
 from kitchensink.planning.config.root import Config
 from kitchensink.planning.config.samples import DijetSampleSection
-from kitchensink.planning.dijet_shards import iter_dijet_shards
-from kitchensink.planning.feature_sets import FeatureSets
-from kitchensink.planning.normalization import plan_normalizations
+from kitchensink.planning.dijet.dijet_shards import iter_dijet_shards
+from kitchensink.planning.dijet.feature_sets import FeatureSets
+from kitchensink.planning.inputs.column_catalog import ColumnCatalog
+from kitchensink.planning.inputs.normalization import plan_normalizations
+from kitchensink.planning.inputs.sample_choices import apply_sample_choices, list_nonempty
+from kitchensink.planning.inputs.shards import SampleShards
+from kitchensink.planning.inputs.sources import Source, SourceLocator, check_no_repeated_files
 from kitchensink.planning.paths import OutputPaths
-from kitchensink.planning.sample_choices import apply_sample_choices, list_nonempty
-from kitchensink.planning.shards import SampleShards
-from kitchensink.planning.sources import Source, SourceLocator, check_no_repeated_files
 
 
 def _get_overlap_group(sample: DijetSampleSection, sources: Sequence[Source]) -> str:

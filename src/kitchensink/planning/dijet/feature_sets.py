@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, cast
 
 from kitchensink.errors import ConfigError
 from kitchensink.features.sets import BUILT_IN_FEATURE_SETS, resolve_feature_set
-from kitchensink.planning.column_catalog import SharedColumns
 from kitchensink.planning.config.messages import check_names
 from kitchensink.planning.config.root import Config
+from kitchensink.planning.inputs.column_catalog import SharedColumns
 from kitchensink.weak.recipes import get_recipe
 
 if TYPE_CHECKING:  # the module loads numba

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kitchensink.events.skim_limits import check_skim
 from kitchensink.planning.config.features import JetsSection
-from kitchensink.planning.shards import SampleShards
+from kitchensink.planning.inputs.shards import SampleShards
 
 
 class MassRequirement(NamedTuple):

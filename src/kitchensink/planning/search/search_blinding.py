@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from kitchensink._utils.seeds import compute_digest
 from kitchensink.planning.config.root import Config
-from kitchensink.planning.shards import SampleShards
+from kitchensink.planning.inputs.shards import SampleShards
 from kitchensink.runtime.provenance import ProvenanceStore
 from kitchensink.runtime.unblinding import SourceId, UnblindingLog
 

@@ -8,7 +8,7 @@ from kitchensink.errors import ConfigError
 from kitchensink.planning.config.files import read_yaml
 from kitchensink.planning.config.messages import check_names
 from kitchensink.planning.config.storage import DownloadsSection
-from kitchensink.planning.probes import FileMetadata
+from kitchensink.planning.inputs.probes import FileMetadata
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Planning of the dijet samples and of the weakly supervised study."""

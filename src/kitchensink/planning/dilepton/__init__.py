@@ -1,0 +1,1 @@
+"""Planning of the dilepton samples and of the semi-supervised study."""

@@ -1,0 +1,1 @@
+"""Planning of the input files: their sources, columns, shards and normalization."""

@@ -1,0 +1,1 @@
+"""Planning of the search, its blinding, its limits and its reach."""
