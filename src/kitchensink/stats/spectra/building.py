@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from kitchensink.stats.poisson import FloatArray
 from kitchensink.stats.spectra.description import (
+    MIN_FREE_BINS,
     create_fitter,
     describe_spectrum,
     has_smooth_sidebands,
@@ -23,7 +24,6 @@ BIN_WIDTH = 0.5  # in resolutions
 _HALF_WIDTHS = (12, 20, 32, 50)  # of the histogram; the first with enough events is used
 _MIN_SIDEBAND_EVENTS, _SIDEBAND_OFFSET = 30, 3.0
 _MIN_EVENTS = 10  # of a fitted range
-_MIN_FREE_BINS = 3  # more than the background has coefficients
 _MIN_MASS_FRACTION = 0.4  # of the tested mass; log mass changes too fast below it
 _LENGTH_PER_ORDER = 4.5  # in resolutions. A higher order could take the shape of a peak.
 _MAX_ORDER = 7
@@ -139,7 +139,7 @@ class ModelBuilder:
     def _get_orders(self, spectrum: Spectrum) -> Orders | None:
         """Return None for too few events or bins."""
         highest = int(2.5 + spectrum.length / _LENGTH_PER_ORDER)
-        highest = min(highest, self.highest_order, len(spectrum) - _MIN_FREE_BINS - 1)
+        highest = min(highest, self.highest_order, len(spectrum) - MIN_FREE_BINS - 1)
         is_enough = spectrum.counts.sum() >= _MIN_EVENTS and highest >= self.lowest_order
         return Orders(self.lowest_order, highest) if is_enough else None
 

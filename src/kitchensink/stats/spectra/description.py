@@ -22,6 +22,7 @@ from kitchensink.stats.spectra.fitting import (
     Orders,
     Peak,
     compute_cost,
+    count_shapes,
 )
 from kitchensink.stats.spectra.histogram import Spectrum
 
@@ -29,6 +30,7 @@ MIN_FIT_PVALUE = 0.005
 EDGE_OFFSET = 2.0  # a nearer edge is compared with the tested peak, and does not end a range
 # The log of a smooth background is less concave than that of a Gaussian five resolutions wide.
 _MAX_CONCAVITY, _MIN_CONCAVITY_ERROR = 5.0**-2, 1e-3
+MIN_FREE_BINS = 3  # more than a fit has parameters
 _MAX_MOVES = 4
 _MIN_GAIN_FRACTION = 0.3  # of the excess deviance, or else peaks are not what the fit lacks
 _SHAPE_TOLERANCE = 0.03  # the relative uncertainty of a fitted peak in each bin
@@ -131,8 +133,9 @@ def _iter_moves(
 
 
 def _has_resolved_peaks(fit: Fit) -> bool:
-    """Overlapping peaks could build any shape, such as a whole spectrum above a cut."""
-    return all(
+    """Overlapping peaks, or too many, could build any shape, such as a spectrum above a cut."""
+    free_bin_count = len(fit.mean) - len(fit.coefficients) - 3 * count_shapes(fit.peaks)
+    return free_bin_count >= MIN_FREE_BINS and all(
         abs(first.position - second.position) > _MIN_SEPARATION * (first.width + second.width)
         for first, second in itertools.combinations(fit.peaks, 2)
     )

@@ -23,7 +23,7 @@ from kitchensink.stats.spectra.histogram import Spectrum
 
 _WIDTHS = np.array([0.05, 0.6, 1.3, 2.5])  # in resolutions
 _MAX_SLOPE_CHANGE = 0.5  # of the log density at an endpoint, per resolution
-_SHAPES = ("step", "turn-on", "turn-off", "kink", "endpoint")
+_SHAPES = ("step", "turn-on", "turn-off", "kink", "endpoint", "cut")
 
 
 class Edge(NamedTuple):
@@ -36,13 +36,19 @@ def _compute_terms(shape: str, z: FloatArray) -> FloatArray:
     """Return the terms of the log density on a new last axis, for `z` in widths from the edge."""
     if shape.startswith("turn"):
         return log_ndtr(z if shape == "turn-on" else -z)[..., None]
+    if shape == "cut":  # a sharp step, and the bin that it divides
+        is_divided = abs(z) == abs(z).min(axis=-1, keepdims=True)
+        return np.stack([(z > 0) & ~is_divided, is_divided], axis=-1).astype(float)
     step = ndtr(z)
     ramp = z * step + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
     return np.stack({"step": [step], "kink": [ramp], "endpoint": [step, ramp]}[shape], axis=-1)
 
 
-def _is_edge(edge: Edge, coefficient: float) -> bool:
-    """Test the last term's coefficient. A step up with a steep fall, for one, is a peak."""
+def _is_edge(edge: Edge, coefficients: FloatArray) -> bool:
+    """Test the last coefficients. A step up with a steep fall, for one, is a peak."""
+    coefficient = coefficients[-1]
+    if edge.shape == "cut":
+        return 0 <= coefficient * coefficients[-2] <= coefficients[-2] ** 2
     if edge.shape == "endpoint":
         return abs(coefficient) < _MAX_SLOPE_CHANGE * edge.width
     return coefficient > 0 or not edge.shape.startswith("turn")
@@ -105,10 +111,11 @@ def fit_best_edge(
     )
 
     def fit_edge(edge: Edge, order: int) -> float:
-        terms = _compute_terms(edge.shape, (nodes - edge.position) / edge.width)
+        offsets = np.tile(nodes.mean(axis=0), (2, 1)) if edge.shape == "cut" else nodes
+        terms = _compute_terms(edge.shape, (offsets - edge.position) / edge.width)
         family = Family(LOG_POLYNOMIAL, order)
         result = fitter.fit(family, peaks, template, extra_terms=terms)
-        return compute_cost(result) if _is_edge(edge, result.coefficients[-1]) else np.inf
+        return compute_cost(result) if _is_edge(edge, result.coefficients) else np.inf
 
     def refine_edge(cost: float, edge: Edge, order: int) -> tuple[float, float]:
         for step in (0.3, 0.15, 0.07, 0.03, 0.015):
