@@ -33,6 +33,7 @@ for labels, run_case in cases[shard_index::shard_count]:
 rows = pd.DataFrame(json.loads(path.read_text()) for path in sorted(directory.glob("*.json")))
 groups = rows.groupby([name for name in cases[0][0] if name != "draw"])
 summary = groups.significance.agg(["size", "median", "max"])
+summary["narrow max"] = groups.narrow_significance.max()
 summary["untestable"] = groups.untestable.mean()
 for level in (0.05, 0.01):
     summary[f"p<{level}"] = groups.pvalue.agg(lambda values, level=level: (values < level).mean())

@@ -15,6 +15,7 @@ from kitchensink.features import dijet_features
 from kitchensink.features.names import list_stored_names
 from kitchensink.search import scan
 from tests.helpers import spectra
+from validation.backgrounds import GENERATORS
 
 type Row = dict[str, Any]
 type Cases = Iterator[tuple[Row, Callable[[np.random.Generator], Row]]]
@@ -78,16 +79,14 @@ def run_scan(
     settings = {"centers": [3500], "random_state": int(rng.integers(2**31))} | settings
     result = scan(table[mass], table.drop(columns=mass), **settings)
     row = {"significance": result.global_significance, "pvalue": result.global_pvalue}
-    row |= {
-        "center": result.best.center,
-        "excluded": list(getattr(result, "excluded_features", [])),
-    }
-    # Version 0.1.0, which the sensitivity is compared with, has none of these columns.
-    causes = result.table.get("cause", pd.Series([""]))
+    accepted = result.excesses.query("status == 'accepted'")
     tests = result.table.filter(regex="^(classifier|tagger|inclusive)_significance$")
     return row | {
-        "untestable": (causes != "").mean(),
-        "cause": "|".join(causes),
+        "center": result.best.center,
+        "excluded": list(result.excluded_features),
+        "narrow_significance": max(accepted.global_significance[~accepted.is_wide], default=0),
+        "untestable": ((result.table.cause != "") | (result.table.wide_cause != "")).mean(),
+        "cause": "|".join(result.table.cause),
         **tests.to_dict("list"),
     }
 
@@ -128,6 +127,18 @@ def list_mismodelling_cases(inputs: Inputs) -> Cases:
     kinds["same_sign_dimuons"] = functools.partial(scan_dimuons)
     for draw, (kind, run_case) in itertools.product(range(10), kinds.items()):
         yield {"kind": kind, "draw": draw}, run_case
+
+
+def list_held_out_cases(inputs: Inputs) -> Cases:
+    def run_case(rng: np.random.Generator, kind: str, count: int) -> Row:
+        table = GENERATORS[kind](rng, count)
+        if table.shape[1] > 1:
+            return run_scan(rng, table, centers=[3400, 3540], n_members=3, n_toys=500)
+        return run_scan(rng, table, centers=None, mass_range=(3200, 3750))
+
+    for draw, kind in itertools.product(range(20), GENERATORS):
+        count = (20_000, 100_000, 300_000, 2_000_000)[draw % 4]
+        yield {"kind": kind, "draw": draw}, functools.partial(run_case, kind=kind, count=count)
 
 
 def list_small_null_cases(inputs: Inputs) -> Cases:
@@ -197,6 +208,7 @@ def list_dimuon_cases(inputs: Inputs) -> Cases:
 
 STUDIES: dict[str, Callable[[Inputs], Cases]] = {
     "mismodelling": list_mismodelling_cases,
+    "held_out": list_held_out_cases,
     "small_nulls": list_small_null_cases,
     "large_nulls": list_large_null_cases,
     "other_shower": list_other_shower_cases,

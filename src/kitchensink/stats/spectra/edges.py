@@ -23,6 +23,8 @@ from kitchensink.stats.spectra.histogram import Spectrum
 
 _WIDTHS = np.array([0.05, 0.6, 1.3, 2.5])  # in resolutions
 _MAX_SLOPE_CHANGE = 0.5  # of the log density at an endpoint, per resolution
+_FIRST_STEP, _LAST_STEP, _MAX_SWEEPS = 0.25, 0.03, 12
+_REFINED_SHAPES = 3  # with many events, the grid does not tell which is the best
 _SHAPES = ("step", "turn-on", "turn-off", "kink", "endpoint", "cut")
 
 
@@ -118,7 +120,9 @@ def fit_best_edge(
         return compute_cost(result) if _is_edge(edge, result.coefficients) else np.inf
 
     def refine_edge(cost: float, edge: Edge, order: int) -> tuple[float, float]:
-        for step in (0.3, 0.15, 0.07, 0.03, 0.015):
+        """Apply a pattern search to the position and the log width."""
+        step = _FIRST_STEP
+        for _ in range(_MAX_SWEEPS):
             previous = cost
             for shift, log_factor in ((step, 0), (-step, 0), (0, step), (0, -step)):
                 if cost < max_cost < np.inf:
@@ -126,7 +130,7 @@ def fit_best_edge(
                 width = min(edge.width * np.exp(log_factor), _WIDTHS[-1])
                 trial = edge._replace(position=edge.position + shift, width=width)
                 cost, edge = min((cost, edge), (fit_edge(trial, order), trial))
-            if step < 0.1 and previous - cost < 0.1:
+            if not previous - cost > 0.3 and (step := step / 2.5) < _LAST_STEP:
                 break
         costs = (fit_edge(edge, order) for order in range(orders.lowest, orders.highest + 1))
         return min(costs), edge.position
@@ -141,8 +145,9 @@ def fit_best_edge(
         # Refining can remove much of a large deviance, and a lower order may be as good.
         estimate = min(candidates[0][0], (candidates[0][0] + 3 * len(spectrum)) / 4)
         if estimate + ORDER_PENALTY * (order - 2) + PEAK_PENALTY * len(peaks) < max_cost:
-            cost, edge = min((fit_edge(edge, order), edge) for _, edge in candidates)
-            best = min(best, refine_edge(cost, edge, order))
+            starts = sorted((fit_edge(edge, order), edge) for _, edge in candidates)
+            for cost, edge in starts[: 1 if max_cost < np.inf else _REFINED_SHAPES]:
+                best = min(best, refine_edge(cost, edge, order))
     return best
 
 
