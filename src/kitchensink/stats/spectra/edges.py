@@ -1,4 +1,4 @@
-"""The best fit of a spectrum with an edge: a step, a turn-on, a turn-off, a kink or an endpoint."""
+"""The best fit of a spectrum with an edge: a step, a turn-on, a kink, an endpoint or a notch."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -25,7 +25,7 @@ _WIDTHS = np.array([0.05, 0.6, 1.3, 2.5])  # in resolutions
 _MAX_SLOPE_CHANGE = 0.5  # of the log density at an endpoint, per resolution
 _FIRST_STEP, _LAST_STEP, _MAX_SWEEPS = 0.25, 0.03, 12
 _REFINED_SHAPES = 3  # with many events, the grid does not tell which is the best
-_SHAPES = ("step", "turn-on", "turn-off", "kink", "endpoint", "cut")
+_SHAPES = ("step", "turn-on", "turn-off", "kink", "endpoint", "cut", "notch")
 
 
 class Edge(NamedTuple):
@@ -38,6 +38,8 @@ def _compute_terms(shape: str, z: FloatArray) -> FloatArray:
     """Return the terms of the log density on a new last axis, for `z` in widths from the edge."""
     if shape.startswith("turn"):
         return log_ndtr(z if shape == "turn-on" else -z)[..., None]
+    if shape == "notch":
+        return -np.exp(-(z**4) / 2)[..., None]
     if shape == "cut":  # a sharp step, and the bin that it divides
         is_divided = abs(z) == abs(z).min(axis=-1, keepdims=True)
         return np.stack([(z > 0) & ~is_divided, is_divided], axis=-1).astype(float)
@@ -53,7 +55,7 @@ def _is_edge(edge: Edge, coefficients: FloatArray) -> bool:
         return 0 <= coefficient * coefficients[-2] <= coefficients[-2] ** 2
     if edge.shape == "endpoint":
         return abs(coefficient) < _MAX_SLOPE_CHANGE * edge.width
-    return coefficient > 0 or not edge.shape.startswith("turn")
+    return coefficient > 0 or edge.shape in ("step", "kink")
 
 
 def _scan_edges(
