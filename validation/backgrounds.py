@@ -22,23 +22,23 @@ def generate_prescale_step(rng: np.random.Generator, count: int) -> pd.DataFrame
     return _thin_masses(rng, mass, np.where(mass < 3300, 0.7, 1))
 
 
-def generate_compression(rng: np.random.Generator, count: int) -> pd.DataFrame:
-    """A calorimeter's response falls by 30% above 3500 GeV."""
+def generate_quantised_response(rng: np.random.Generator, count: int) -> pd.DataFrame:
+    """Half of the events, those of an earlier year, are stored in steps of 40 GeV."""
     mass = masses.generate_smooth(rng, count)
-    mass = np.minimum(mass, 3500 + 0.7 * (mass - 3500)) * rng.normal(1, 0.02, len(mass))
-    return pd.DataFrame({"mjj": mass[mass > 2200]})
+    mass[::2] = 40 * np.round(mass[::2] / 40)
+    return pd.DataFrame({"mjj": mass})
 
 
-def generate_notch(rng: np.random.Generator, count: int) -> pd.DataFrame:
-    """A veto removes a fifth of the events from 2900 to 3200 GeV."""
+def generate_later_trigger(rng: np.random.Generator, count: int) -> pd.DataFrame:
+    """Two thirds of the luminosity have a trigger that turns on around 3300 GeV."""
     mass = masses.generate_smooth(rng, count)
-    return _thin_masses(rng, mass, np.where(abs(mass - 3050) < 150, 0.8, 1))
+    return _thin_masses(rng, mass, (1 + 2 * expit((mass - 3300) / 90)) / 3)
 
 
-def generate_fading(rng: np.random.Generator, count: int) -> pd.DataFrame:
-    """An isolation requirement fails gradually around 3900 GeV."""
+def generate_acceptance_loss(rng: np.random.Generator, count: int) -> pd.DataFrame:
+    """The acceptance falls linearly from 3300 GeV, to 40% at 4500 GeV."""
     mass = masses.generate_smooth(rng, count)
-    return _thin_masses(rng, mass, expit((3900 - mass) / 150))
+    return _thin_masses(rng, mass, np.interp(mass, [3300, 4500], [1, 0.4]))
 
 
 def generate_second_process(rng: np.random.Generator, count: int) -> pd.DataFrame:

@@ -14,7 +14,7 @@ import pandas as pd
 from kitchensink.features import dijet_features
 from kitchensink.features.names import list_stored_names
 from kitchensink.search import scan
-from tests.helpers import spectra
+from tests.helpers import masses, spectra
 from validation.backgrounds import GENERATORS
 
 type Row = dict[str, Any]
@@ -22,6 +22,7 @@ type Cases = Iterator[tuple[Row, Callable[[np.random.Generator], Row]]]
 
 DEMO = Path(__file__).parents[1] / "resources/demo/dijet"
 SIGNALS = ["lhco_2prong", "lhco_3prong", "x_yy_4q", "wkk_3w", "zp_tztz", "gkk_4t"]
+EVENT_COUNTS = (20_000, 100_000, 300_000, 2_000_000)
 DEVELOPMENT_KINDS = [
     *("kinematics", "scalar_sum", "sorted_counter", "sliced_counter", "correlation_drift"),
     *("turn_on", "jet_mass_peak"),
@@ -137,7 +138,17 @@ def list_held_out_cases(inputs: Inputs) -> Cases:
         return run_scan(rng, table, centers=None, mass_range=(3200, 3750))
 
     for draw, kind in itertools.product(range(20), GENERATORS):
-        count = (20_000, 100_000, 300_000, 2_000_000)[draw % 4]
+        count = EVENT_COUNTS[draw % len(EVENT_COUNTS)]
+        yield {"kind": kind, "draw": draw}, functools.partial(run_case, kind=kind, count=count)
+
+
+def list_edge_cases(inputs: Inputs) -> Cases:
+    def run_case(rng: np.random.Generator, kind: str, count: int) -> Row:
+        table = pd.DataFrame({"mjj": getattr(masses, f"generate_{kind}")(rng, count)})
+        return run_scan(rng, table, centers=None, mass_range=(3200, 3750))
+
+    kinds = ["stray_events", "turn_on", "threshold", "endpoint", "notch", "compression", "fading"]
+    for (draw, count), kind in itertools.product(enumerate(2 * EVENT_COUNTS), kinds):
         yield {"kind": kind, "draw": draw}, functools.partial(run_case, kind=kind, count=count)
 
 
@@ -208,6 +219,7 @@ def list_dimuon_cases(inputs: Inputs) -> Cases:
 
 STUDIES: dict[str, Callable[[Inputs], Cases]] = {
     "mismodelling": list_mismodelling_cases,
+    "edges": list_edge_cases,
     "held_out": list_held_out_cases,
     "small_nulls": list_small_null_cases,
     "large_nulls": list_large_null_cases,

@@ -20,7 +20,7 @@ def add_peak(rng, mass, count, center=3500, width=140):
 
 
 @pytest.mark.parametrize("count", [30_000, 1_000_000])
-@pytest.mark.parametrize("shape", ["stray_events", "turn_on", "threshold", "endpoint"])
+@pytest.mark.parametrize("shape", ["stray_events", "turn_on", "threshold", "endpoint", "notch"])
 def test_edge_of_the_spectrum_is_no_narrow_excess(shape, count):
     mass = getattr(masses, f"generate_{shape}")(np.random.default_rng(0), count)
     excesses = scan_masses(mass).excesses.query("status == 'accepted' and global_significance > 3")

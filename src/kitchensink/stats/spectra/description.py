@@ -113,7 +113,9 @@ def _propose_peak(fitter: Fitter, fit: Fit, min_offset: float) -> tuple[Peak, fl
 def _add_tails(peak: Peak) -> Peak:
     """Radiation and energy losses make the low tail the larger. Their sum is at most 1."""
     return Peak(
-        (*peak.values[:3], 0.1, 0.05, 2), (*peak.lower[:3], 0, 0, 1), (*peak.upper[:3], 0.75, 0.25, 6)
+        (*peak.values[:3], 0.1, 0.05, 2),
+        (*peak.lower[:3], 0, 0, 1),
+        (*peak.upper[:3], 0.75, 0.25, 6),
     )
 
 

@@ -25,6 +25,7 @@ _WIDTHS = np.array([0.05, 0.6, 1.3, 2.5])  # in resolutions
 _MAX_SLOPE_CHANGE = 0.5  # of the log density at an endpoint, per resolution
 _FIRST_STEP, _LAST_STEP, _MAX_SWEEPS = 0.25, 0.03, 12
 _REFINED_SHAPES = 3  # with many events, the grid does not tell which is the best
+_MAX_PLAIN_ORDER, _HIGH_ORDER_PENALTY = 3, 4.0
 _SHAPES = ("step", "turn-on", "turn-off", "kink", "endpoint", "cut", "notch")
 
 
@@ -48,14 +49,26 @@ def _compute_terms(shape: str, z: FloatArray) -> FloatArray:
     return np.stack({"step": [step], "kink": [ramp], "endpoint": [step, ramp]}[shape], axis=-1)
 
 
-def _is_edge(edge: Edge, coefficients: FloatArray) -> bool:
-    """Test the last coefficients. A step up with a steep fall, for one, is a peak."""
-    coefficient = coefficients[-1]
-    if edge.shape == "cut":
-        return 0 <= coefficient * coefficients[-2] <= coefficients[-2] ** 2
-    if edge.shape == "endpoint":
-        return abs(coefficient) < _MAX_SLOPE_CHANGE * edge.width
-    return coefficient > 0 or edge.shape in ("step", "kink")
+def _compute_shape_penalty(edge: Edge, coefficients: FloatArray, order: int) -> float:
+    """Return how unlike an edge a fit is. A step up with a steep fall, for one, is a peak."""
+    height, last = coefficients[order], coefficients[-1]
+    match edge.shape:
+        case "cut":
+            is_edge = 0 <= last * height <= height**2
+        case "endpoint":
+            is_edge = abs(last) < _MAX_SLOPE_CHANGE * edge.width
+        case "kink":
+            is_edge = last < 0
+        case _:
+            is_edge = last > 0 or edge.shape == "step"
+    if not is_edge:
+        return np.inf
+    if edge.shape not in ("kink", "endpoint"):
+        return 0.0
+    # A change of slope and a high order together make any bump. Resonances have low tails, so a
+    # sharp rise with a slow fall speaks more for an edge.
+    is_onset = edge.shape == "endpoint" and height > 0
+    return _HIGH_ORDER_PENALTY * max(order - _MAX_PLAIN_ORDER, 0) - ORDER_PENALTY * is_onset
 
 
 def _scan_edges(
@@ -119,7 +132,7 @@ def fit_best_edge(
         terms = _compute_terms(edge.shape, (offsets - edge.position) / edge.width)
         family = Family(LOG_POLYNOMIAL, order)
         result = fitter.fit(family, peaks, template, extra_terms=terms)
-        return compute_cost(result) if _is_edge(edge, result.coefficients) else np.inf
+        return compute_cost(result) + _compute_shape_penalty(edge, result.coefficients, order)
 
     def refine_edge(cost: float, edge: Edge, order: int) -> tuple[float, float]:
         """Apply a pattern search to the position and the log width."""
