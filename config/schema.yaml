@@ -441,8 +441,66 @@ properties:
   search:
     additionalProperties: false
     properties:
+      fit_range:
+        items: {maximum: 1000000000, minimum: 0, type: number}
+        maxItems: 2
+        minItems: 2
+        type: [array, 'null']
+        default: null
+        description: The lowest and the highest mass that any test reads. Within it, each fit still finds
+          where the spectrum is smooth.
+      masked_ranges:
+        default: []
+        description: Ranges of masses that no test reads, such as `[[86, 96]]` around a known peak.
+        items:
+          items: {maximum: 1000000000, minimum: 0, type: number}
+          maxItems: 2
+          minItems: 2
+          type: array
+        maxItems: 100
+        minItems: 0
+        type: array
+      background_shape:
+        additionalProperties: false
+        properties:
+          masses:
+            description: Increasing masses. The fit stays within them.
+            items: {exclusiveMinimum: 0, maximum: 1000000000, type: number}
+            maxItems: 100000
+            minItems: 2
+            type: array
+          densities:
+            description: The background's density at each, in any unit. Its log is interpolated linearly.
+            items: {exclusiveMinimum: 0, type: number}
+            maxItems: 100000
+            minItems: 2
+            type: array
+        required: [masses, densities]
+        title: BackgroundShape
+        type: [object, 'null']
+        default: null
+        description: A known shape of the spectrum, which the inclusive fit multiplies by a smooth function.
+      disabled_tests:
+        default: []
+        description: 'Tests that do not run and are no trials: `classifier`, `tagger`, `inclusive` or
+          a plugin''s.'
+        items: {maxLength: 4096, type: string}
+        maxItems: 100000
+        minItems: 0
+        type: array
+        uniqueItems: true
+      taggers: {default: true, description: 'Also run the [tagger test](../docs/search_statistics.md#the-tagger-test),
+          if its inputs are features.', type: boolean}
+      recipe: {default: sensitive, description: The classifier's recipe., maxLength: 4096, type: string}
+      members: {default: 20, description: Members of each ensemble., maximum: 10000, minimum: 1, type: integer}
+      folds: {default: 10, description: Each fold is scored by a classifier that was trained on the earlier
+          ones., maximum: 20, minimum: 2, type: integer}
+      non_closure: {default: 0.05, description: 'The excess of selected background that is no signal,
+          as a fraction: 0.05 means 5%.', maximum: 1, minimum: 0, type: number}
+      toys: {default: 2000, description: Importance-sampled toys that calibrate each hypothesis's e-value.,
+        maximum: 10000000, minimum: 100, type: integer}
       centers:
-        items: {exclusiveMinimum: 0, maximum: 1000000, type: number}
+        items: {exclusiveMinimum: 0, maximum: 1000000000, type: number}
         maxItems: 1000
         minItems: 1
         type: [array, 'null']
@@ -450,19 +508,20 @@ properties:
         default: null
         description: The masses to test. Give either this or `mass_range`.
       mass_range:
-        items: {exclusiveMinimum: 0, maximum: 1000000, type: number}
+        items: {exclusiveMinimum: 0, maximum: 1000000000, type: number}
         maxItems: 2
         minItems: 2
         type: [array, 'null']
         default: null
         description: The lowest and the highest mass to test. Hypotheses are placed one resolution apart.
       resolution:
-        exclusiveMinimum: 0
         maximum: 0.25
+        minimum: 1.0e-06
         type: [number, 'null']
         default: null
-        description: The standard deviation of a peak, as a fraction of its mass. By default 0.04, or
-          `width` / 2.86 if that is given.
+        description: The standard deviation of a narrow peak, as a fraction of its mass. By default 0.04,
+          or `width` / 2.86 if that is given.
+      wide_peaks: {default: true, description: Also test for peaks 2.5 resolutions wide., type: boolean}
       width:
         exclusiveMinimum: 0
         maximum: 1000000000
@@ -476,6 +535,15 @@ properties:
         type: [number, string, 'null']
         default: null
         description: The largest width of each of the classifier's sidebands, likewise. By default 5 resolutions.
+      working_points:
+        default: [0.1, 0.03, 0.01, 0.003, 0.001, 0.0003]
+        description: The efficiencies among which tables and figures choose a cut to show. No p-value
+          depends on them.
+        items: {exclusiveMaximum: 1, exclusiveMinimum: 0, type: number}
+        maxItems: 20
+        minItems: 1
+        type: array
+        uniqueItems: true
       mass_label: {default: '$m_{JJ}$', description: The resonance variable's name in figures., maxLength: 4096,
         type: string}
       mass_unit: {default: GeV, description: Its unit in figures., maxLength: 4096, type: string}
@@ -533,31 +601,12 @@ properties:
         minItems: 0
         type: array
         uniqueItems: true
-      working_points:
-        default: [0.1, 0.03, 0.01, 0.003, 0.001, 0.0003]
-        description: The efficiencies among which tables and figures choose a cut to show. No p-value
-          depends on them.
-        items: {exclusiveMaximum: 1, exclusiveMinimum: 0, type: number}
-        maxItems: 20
-        minItems: 1
-        type: array
-        uniqueItems: true
       feature_set:
         maxLength: 4096
         type: [string, 'null']
         default: null
         description: By default `random` and a table's additional columns, or all features of a table
           that lacks those of `random`.
-      taggers: {default: true, description: 'Also run the [tagger test](../docs/search_statistics.md#the-tagger-test),
-          if its inputs are features.', type: boolean}
-      recipe: {default: sensitive, description: The classifier's recipe., maxLength: 4096, type: string}
-      members: {default: 20, description: Members of each ensemble., maximum: 10000, minimum: 1, type: integer}
-      folds: {default: 10, description: Each fold is scored by a classifier that was trained on the earlier
-          ones., maximum: 20, minimum: 2, type: integer}
-      non_closure: {default: 0.05, description: 'The excess of selected background that is no signal,
-          as a fraction: 0.05 means 5%.', maximum: 1, minimum: 0, type: number}
-      toys: {default: 2000, description: Importance-sampled toys that calibrate each hypothesis's e-value.,
-        maximum: 10000000, minimum: 100, type: integer}
     title: SearchSection
     type: [object, 'null']
     default: null
@@ -582,6 +631,14 @@ properties:
           on the cross-section times the branching ratio.
       injections: {default: 16, description: 'The number of trainings for each signal. More give a tighter,
           steadier limit.', maximum: 1000, minimum: 8, type: integer}
+      widths:
+        default: [1.0, 2.5]
+        description: The standard deviations of the model-independent limits' peaks, in resolutions.
+        items: {maximum: 5.0, minimum: 0.25, type: number}
+        maxItems: 20
+        minItems: 1
+        type: array
+        uniqueItems: true
       uncertainties:
         additionalProperties: false
         properties:

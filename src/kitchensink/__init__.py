@@ -1,3 +1,3 @@
 """Model-agnostic anomaly searches for collider physics. Energies are in GeV."""
 
-__version__ = "0.5.1"
+__version__ = "0.6.0"
