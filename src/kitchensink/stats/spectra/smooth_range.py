@@ -38,7 +38,9 @@ def find_smooth_range(
     @functools.cache
     def is_good(bounds: Bounds) -> bool:
         bins = spectrum.take(slice(*bounds))
-        if any(bins.offsets[0, 0] < offset < bins.offsets[1, -1] for offset in edge_positions):
+        if not bins or any(
+            bins.offsets[0, 0] < offset < bins.offsets[1, -1] for offset in edge_positions
+        ):
             return False
         if not (has_smooth_sidebands(bins) and (model := get_model(bounds))):
             return False
