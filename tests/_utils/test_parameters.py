@@ -27,6 +27,7 @@ def test_a_single_center_and_integers_written_as_floats():
     result = run_scan(centers=3500, n_toys=1e3, n_members=2.0, working_points=0.01, n_folds=3.0)
     expected = run_scan(n_toys=1000, n_members=2, working_points=[0.01], n_folds=3)
     pd.testing.assert_frame_equal(result.build_headline(), expected.build_headline())
+    assert run_scan(centers="3500").table.center.tolist() == [3500]  # as in a config
     assert len(permutation_test(X[:, 0], X[:, 1], n_permutations=1e2).null_distribution) == 100
     np.testing.assert_array_equal(HBOS(5.0).fit(X).labels_, HBOS(5).fit(X).labels_)
 
@@ -35,7 +36,7 @@ def test_a_single_center_and_integers_written_as_floats():
     ("name", "value"),
     [
         *[("n_toys", value) for value in (1e9, 100.5, "many", None)],
-        *[("centers", value) for value in ([], "3500", [np.nan], None, range(10**9))],
+        *[("centers", value) for value in ([], "3.5 TeV", [np.nan], None, range(10**9))],
         *[("non_closure", value) for value in (5, -1, np.nan)],
         *[("random_state", value) for value in (-1, 0.5, "seed")],
         *[("subspace", value) for value in ([0, 1], Subspace(["a"]), Subspace([0], [1]))],

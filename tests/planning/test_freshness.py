@@ -96,8 +96,10 @@ def test_corrupt_files_are_rebuilt_and_never_archived(project):
         file.seek(shard.stat().st_size // 2)
         file.write(bytes(4096))
     os.utime(shard, (1e9, 1e9))
-    (probe,) = project.directory.glob(".snakemake/kitchensink/probes/*.json")
-    probe.write_text("")
+    probes = list(project.directory.glob(".snakemake/kitchensink/probes/*.json"))
+    assert probes
+    for probe in probes:
+        probe.write_text("")
     (project.results / "provenance/search/checked.json.json").write_text("")
     (project.results / "provenance.json").write_text("")
     assert set(list_started_rules(project.run(TARGET))) == ALL_RULES
@@ -115,7 +117,7 @@ def test_a_new_label_is_no_new_result(project):
 
 def test_another_seed_keeps_the_earlier_result(project):
     first = read_files(project.results, "*[ts]/search_*")
-    assert len(first) == 16
+    assert len(first) == 17
     assert project.read_table("search_result").earlier_results.tolist() == [0]
     project.config["seed"] = 7
     project.run(TARGET)
