@@ -23,8 +23,9 @@ def create_table_with_metadata(row_count):
     table = generate_table(rng, row_count).sort_values("mjj", ignore_index=True)
     label = table.mjj.between(3450, 3550).astype(int)
     metadata = {
-        "weight": (table.mjj / 3000) ** -4,
-        "genWeight": rng.normal(table.mjj, 1),
+        "genWeight": 2.0,
+        "SumWeights": (table.mjj / 3000) ** -4,
+        "scaleFactor_PILEUP": rng.normal(table.mjj, 1),
         "run": table.index // 500,
         "event": table.index * 3,
         "Unnamed: 0": table.index,
@@ -88,6 +89,12 @@ def test_scan_trains_on_no_metadata():
     expected = scan(table.mjj, table[["a", "b", "c"]], 3500, **FAST_SETTINGS)
     pd.testing.assert_frame_equal(result.table, expected.table)
     assert result.global_significance < 3
+
+
+def test_scan_refuses_two_different_weights():
+    table = generate_table(np.random.default_rng(0), 3000)
+    with pytest.raises(InputError, match=r"ambiguous.*weight, genWeight"):
+        scan(table.mjj, table.assign(weight=table.b**2, genWeight=table.a**2), 3500)
 
 
 def test_copies_of_the_mass_are_excluded_from_an_array():

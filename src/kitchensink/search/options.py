@@ -1,6 +1,6 @@
 """The settings of a search: their defaults, bounds and meanings, for the library and the config."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from itertools import islice
 from typing import Annotated, Any, Self
 
@@ -162,8 +162,9 @@ class SearchOptions(HypothesisOptions):
             key: _convert(arguments[name]) for key, name in names.items() if name in arguments
         }
         for key in ("centers", "working_points"):  # a repeated value is harmless in a call
-            if isinstance(items := values.get(key), list):
-                values[key] = [item for i, item in enumerate(items) if item not in items[:i]]
+            items = values.get(key)
+            if isinstance(items, list) and all(isinstance(item, Hashable) for item in items):
+                values[key] = list(dict.fromkeys(items))
         try:
             return cls(**values)
         except ValidationError as error:
