@@ -41,8 +41,9 @@ $(VENV)/installed-dev: $(VENV)/installed envs/requirements-dev.txt
 	$(call install_packages,-r envs/requirements-dev.txt -c envs/requirements.txt,$${CXX:-c++},a C++ compiler such as g++ for the tests' dependency energyflow)
 	touch $@
 
+# BLAS threads that wait for a core held by the other worker make energyflow many times slower.
 test: lint
-	pytest --numprocesses 2 --dist loadgroup
+	OPENBLAS_NUM_THREADS=1 pytest --numprocesses 2 --dist loadgroup
 
 lint: $(VENV)/installed-dev
 	ruff check

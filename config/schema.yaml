@@ -471,7 +471,7 @@ properties:
             type: array
           densities:
             description: The background's density at each, in any unit. Its log is interpolated linearly.
-            items: {exclusiveMinimum: 0, type: number}
+            items: {exclusiveMinimum: 0, maximum: 1.0e+30, type: number}
             maxItems: 100000
             minItems: 2
             type: array

@@ -57,11 +57,12 @@ def test_a_config_is_immutable():
 
 
 @pytest.mark.parametrize(
-    ("module", "library"), [("job", "pydantic"), ("history", "pydantic"), ("run", "numba")]
+    ("module", "library"),
+    [("runtime.job", "pydantic"), ("runtime.history", "pydantic"), ("planning.run", "numba")],
 )
 def test_slow_libraries_are_not_imported(module, library):
     code = (
-        f"import sys, kitchensink.planning.{module}\n"
+        f"import sys, kitchensink.{module}\n"
         "from kitchensink.templates import TEMPLATES\n"
         f"print('iad' in TEMPLATES, {library!r} in sys.modules)"
     )

@@ -16,7 +16,11 @@ from tests.helpers.workflow import create_search_project
     ("is_unblinding", "tables", "figures"),
     [
         (False, ["cut_flow", "blind_checks"], []),
-        (True, ["cut_flow", "search_result", "search_windows"], ["search_pvalues"]),
+        (
+            True,
+            ["cut_flow", "search_result", "search_windows", "search_excesses"],
+            ["search_pvalues"],
+        ),
     ],
 )
 def test_the_search_is_read_only_after_unblinding(

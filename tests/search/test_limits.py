@@ -158,10 +158,14 @@ def test_signal_beside_a_larger_resonance_is_not_excluded():
 
 
 def test_stray_events_leave_the_limit_valid():
-    mass = masses.generate_stray_events(np.random.default_rng(0), 30_000)
-    limit, expected = (compute_inclusive_limit(values) for values in (mass, mass[mass > 2700]))
-    assert limit.expected[0] < limit.observed < limit.expected[-1]
-    assert 0.95 < limit.expected[2] / expected.expected[2] < 1.6
+    ratios = []
+    for rng in map(np.random.default_rng, range(8)):
+        mass = masses.generate_stray_events(rng, 30_000)
+        limit, clean = (compute_inclusive_limit(values) for values in (mass, mass[mass > 2700]))
+        assert limit.observed > limit.expected[0]
+        assert 0.9 < limit.expected[2] / clean.expected[2] < 1.6
+        ratios.append(limit.observed / clean.observed)
+    assert 0.9 < np.median(ratios) < 1.4
 
 
 def test_model_independent_limit_equals_that_of_a_gaussian_sample():

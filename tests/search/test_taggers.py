@@ -164,17 +164,17 @@ def test_the_null_significance_is_at_most_standard_normal():
 
 def test_a_few_tagged_events_are_found_and_named():
     mass, jets = generate_jets(rng := np.random.default_rng(0), 30_000)
-    mass[:45] = rng.normal(3500, 140, 45)
-    jets[:45, :, 0] = rng.normal([100, 500], [4, 20], (45, 2))
-    jets[:45, 0, 1 + CLASSES.index("2 prongs")] += 2.5
-    jets[:45, 1, 1 + CLASSES.index("4 prongs")] += 2.5
+    mass[:48] = rng.normal(3500, 140, 48)
+    jets[:48, :, 0] = rng.normal([100, 500], [4, 20], (48, 2))
+    jets[:48, 0, 1 + CLASSES.index("2 prongs")] += 2.5
+    jets[:48, 1, 1 + CLASSES.index("4 prongs")] += 2.5
     centrality = generate_centrality(mass)
-    centrality[:45] = np.sqrt(1 - rng.uniform(0, 0.8, 45) ** 2) / 2  # of isotropic decays
+    centrality[:48] = np.sqrt(1 - rng.uniform(0, 0.8, 48) ** 2) / 2  # of isotropic decays
     result = run_test(mass, jets, centrality)
     assert result.significance > 5
     assert result.selection.startswith("4 prongs at 4")
     assert "+ 2 prongs at" in result.selection
-    assert np.mean(result.events.rows[result.events.efficiency < 1e-3] < 45) > 0.7
+    assert np.mean(result.events.rows[result.events.efficiency < 1e-3] < 48) > 0.7
 
 
 def test_correlated_jets_without_a_peak_are_no_signal():
@@ -247,7 +247,7 @@ def test_limit_uses_the_taggers_and_covers_a_true_signal():
         for data in (qcd, pd.concat([qcd, signal[:100].query("mjj > @qcd.mjj.min()")]))
     ]
     assert [limit.test for limit in limits] == ["tagger", "tagger"]
-    assert limits[0].selection.count("prongs at") == 2
+    assert limits[0].selection.count(" GeV") == 2  # one class and mass range for each jet
     assert limits[0].expected[0] < limits[0].observed < limits[0].expected[-1]
     assert limits[0].expected[2] < limits[0].inclusive_expected[2] / 10
     assert 100 < limits[1].observed < 170

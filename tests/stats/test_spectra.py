@@ -123,11 +123,14 @@ def test_neighbouring_peak_is_fitted_and_leaves_no_deficit():
 
 @pytest.mark.parametrize("step", [0.1, 25, 50])
 def test_rounded_masses_give_the_same_significance(step):
-    rng = np.random.default_rng(0)
-    mass = np.append(masses.generate_smooth(rng, 200_000), rng.normal(3500, 140, 900))
-    exact, rounded = (build_model(m[m > 2100]) for m in (mass, step * np.round(mass / step)))
-    assert rounded.compute_significance() == pytest.approx(exact.compute_significance(), abs=0.7)
-    assert exact.compute_significance() > 5
+    """A fit at the limit of goodness may get another range, so one draw can differ by more."""
+    significances = []
+    for rng in map(np.random.default_rng, range(7)):
+        mass = np.append(masses.generate_smooth(rng, 200_000), rng.normal(3500, 140, 900))
+        models = (build_model(m[m > 2100]) for m in (mass, step * np.round(mass / step)))
+        significances.append([model.compute_significance() for model in models])
+    assert np.median(abs(np.diff(significances))) < 0.5
+    assert (np.median(significances, axis=0) > 5).all()
 
 
 def test_profile_error_matches_the_fisher_information_of_a_known_background():

@@ -65,6 +65,7 @@ MassInterval = Annotated[
     limit_list(2, 2),
     AfterValidator(_check_increasing),
 ]
+Density = Annotated[float, limit_number(gt=0, le=1e30)]
 WorkingPoint = Annotated[float, limit_number(gt=0, lt=1)]
 
 
@@ -72,7 +73,7 @@ class BackgroundShape(Section):
     masses: Annotated[list[Mass], limit_list(2), AfterValidator(_check_increasing)] = define_key(
         "Increasing masses. The fit stays within them."
     )
-    densities: Annotated[list[Annotated[float, limit_number(gt=0)]], limit_list(2)] = define_key(
+    densities: Annotated[list[Density], limit_list(2)] = define_key(
         "The background's density at each, in any unit. Its log is interpolated linearly."
     )
 

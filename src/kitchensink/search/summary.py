@@ -163,7 +163,8 @@ def summarise_scan(
         pd.concat(spectra, ignore_index=True)
         .reindex(columns=spectrum_tables.COLUMNS)
         .assign(
-            is_wide=lambda rows: rows.is_wide.eq(True), family=lambda rows: rows.family.fillna("")
+            is_wide=lambda rows: rows.is_wide.eq(True),
+            family=lambda rows: rows.family.astype("str").fillna(""),
         ),
         *_describe_selected_events(data, groups[best_index], names, table.iloc[best_index]),
         pd.DataFrame(checks, columns=["center", "is_wide", "test", *Check._fields]),

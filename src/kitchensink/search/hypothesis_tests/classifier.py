@@ -49,10 +49,11 @@ def _test_window(
         # The decorrelation tilts a step into a maximum, so the check is of a fixed selection.
         _, raw_quantiles = folded.score_events(models, rng, classifier.n_threads, raw_codes)
         raw_model = test.build_selected_model(raw_quantiles, outcome.best_efficiency)
-        raw_significance = max(  # only the fit allows for a peak in a sideband
-            test.test_quantiles(raw_quantiles).significance,
-            raw_model.compute_significance() if raw_model else 0,
-        )
+        raw_significance = test.test_quantiles(raw_quantiles).significance
+        # Only the fit allows for a peak in a sideband. It is the best of several cuts, so it
+        # counts only if it is an excess itself.
+        if raw_model and raw_model.compute_significance() >= MIN_EXCESS_SIGNIFICANCE:
+            raw_significance = max(raw_significance, raw_model.compute_significance())
         outcome = check_excess(_cap_significance(outcome, raw_significance), lambda: raw_model)
     tested = np.flatnonzero(np.isfinite(scores))
     tested = tested[np.argsort(folded.rows[tested])]
