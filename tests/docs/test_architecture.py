@@ -5,6 +5,7 @@ import tomllib
 
 import numpy as np
 import pandas as pd
+import pytest
 import yaml
 
 from tests.docs.snippets import ROOT, link_workflow, read_snippets, run_shell
@@ -38,6 +39,7 @@ def test_workflow_runs_with_the_reader_and_the_template(tmp_path):
     assert runs.auc.min() > 0.9
 
 
+@pytest.mark.slow
 def test_workflow_runs_with_the_pyod_detector(tmp_path):
     link_workflow(tmp_path)
     samples = {

@@ -25,6 +25,7 @@ def test_the_first_two_commands_find_no_excess_in_background(tmp_path):
     assert float(re.search(r"Global significance: (\S+) sigma", output)[1]) < 2
 
 
+@pytest.mark.slow
 def test_tutorial_gives_sigma_min_and_a_search_result(tmp_path, monkeypatch):
     link_workflow(tmp_path)
     (config,) = read_snippets(TUTORIAL, "yaml")

@@ -161,6 +161,7 @@ def test_a_redefined_random_set_stays_the_default_of_the_search(tmp_path):
     assert run.search.feature_set["columns"] == ["b"]
 
 
+@pytest.mark.slow
 def test_letter_case_does_not_split_a_column(tmp_path):
     table = generate_table(np.random.default_rng(0), 4000).rename(columns={"a": "btag"})
     project = create_search_project(tmp_path, table.head(2000))
@@ -219,7 +220,11 @@ def create_official_table():
     ("create_table", "expected_features"),
     [
         (lambda: create_table_with_metadata(5000)[0], {"a", "b", "c"}),
-        (create_substructure_table, {"btag", "tracks", "mj1", "tau_9_b2_j2", "efp_1_j1"}),
+        pytest.param(
+            create_substructure_table,
+            {"btag", "tracks", "mj1", "tau_9_b2_j2", "efp_1_j1"},
+            marks=pytest.mark.slow,
+        ),
         (create_official_table, {"mj1", "delta_mj", "tau_1_b1_j1", "tau21_j2"}),
     ],
     ids=["metadata", "substructure", "official"],

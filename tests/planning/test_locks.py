@@ -43,6 +43,7 @@ def test_the_lock_of_another_workflow_stays(project):
             (project.directory / "stop").touch()
 
 
+@pytest.mark.slow
 def test_a_running_run_blocks_and_a_killed_one_does_not(project):
     with project.start("features") as process:
         wait_until(lambda: [p for p in list_locks(project) if "output" in p.name and p.read_text()])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from tests.helpers.events import generate_table
 from tests.helpers.workflow import Project
@@ -33,6 +34,7 @@ class CalibratedReader(TableReader):
 """
 
 
+@pytest.mark.slow
 def test_edits_of_a_plugins_files_are_seen(tmp_path):
     table = generate_table(np.random.default_rng(0), 200)
     table.to_parquet(tmp_path / "data.events")

@@ -235,19 +235,25 @@ def test_ranks_among_reference_jets_equal_their_own_ranks():
     )
 
 
+@pytest.mark.slow
 def test_limit_uses_the_taggers_and_covers_a_true_signal():
     qcd, signal = (
         dijet_features(DEMO / f"dijet/{name}.root", degree=5)[["mjj", *NAMES]]
         for name in ("qcd_inclusive", "lhco_2prong")
     )
-    limits = [
-        compute_upper_limit(
-            data.mjj, data, signal.mjj[100:], signal[100:], 3500, disabled_tests=["classifier"]
+
+    def compute_limit(injected):
+        data = pd.concat([qcd, injected[injected.mjj > qcd.mjj.min()]])
+        others = signal.drop(injected.index)
+        return compute_upper_limit(
+            data.mjj, data, others.mjj, others, 3500, disabled_tests=["classifier"]
         )
-        for data in (qcd, pd.concat([qcd, signal[:100].query("mjj > @qcd.mjj.min()")]))
-    ]
-    assert [limit.test for limit in limits] == ["tagger", "tagger"]
-    assert limits[0].selection.count(" GeV") == 2  # one class and mass range for each jet
-    assert limits[0].expected[0] < limits[0].observed < limits[0].expected[-1]
-    assert limits[0].expected[2] < limits[0].inclusive_expected[2] / 10
-    assert 100 < limits[1].observed < 170
+
+    null = compute_limit(signal[:0])
+    assert null.selection.count(" GeV") == 2  # one class and mass range for each jet
+    assert null.expected[0] < null.observed < null.expected[-1]
+    assert null.expected[2] < null.inclusive_expected[2] / 10
+    limits = [compute_limit(signal[start : start + 100]) for start in range(0, 800, 100)]
+    assert {limit.test for limit in [null, *limits]} == {"tagger"}
+    assert sum(limit.observed > 100 for limit in limits) >= 7  # 94% likely at a coverage of 95%
+    assert np.median([limit.observed for limit in limits]) < 170

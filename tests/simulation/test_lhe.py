@@ -117,6 +117,7 @@ def test_first_event_splits_a_source():
 
 @pytest.mark.skipif(not shutil.which("DelphesPythia8"), reason="needs Delphes")
 @pytest.mark.parametrize("source_format", ["lhe", "hepmc2", "hepmc3"])
+@pytest.mark.slow
 def test_a_source_keeps_its_weights_and_cross_section(tmp_path, source_format):
     weights = [2.0, 2.0, 2.0, -1.0, 5.0]  # equal within the first shard; each shard's mean is 2
     if source_format == "lhe":

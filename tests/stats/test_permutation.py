@@ -82,6 +82,7 @@ def compute_scores(x):
     return np.column_stack([x, x**2, np.sin(3 * x), np.floor(x), np.zeros_like(x)])
 
 
+@pytest.mark.slow
 def test_simulation_against_recorded_events_is_calibrated():
     rng, rejected = np.random.default_rng(0), Counter()
     for trial in range(1000):

@@ -56,6 +56,7 @@ def test_engines_agree_on_100_features():
     assert fast == pytest.approx(reference, abs=0.03)
 
 
+@pytest.mark.slow
 def test_max_sic_on_real_lhco_rows(reference_directory):
     data, validation, test = (
         np.load(reference_directory / f"lhco_baseline/innerdata_{part}.npy")

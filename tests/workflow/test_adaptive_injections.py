@@ -1,12 +1,14 @@
 """`weak.injections: adaptive`, against a fixed grid of the same injections."""
 
 import pandas as pd
+import pytest
 
 from tests.helpers.workflow import create_table_project
 
 TABLES = ["results/toys/tables/sigma_min.csv"]
 
 
+@pytest.mark.slow
 def test_adaptive_tables_equal_those_of_a_fixed_grid(tmp_path):
     project = create_table_project(tmp_path)
     project.config["weak"] |= {"injections": "adaptive", "targets": [3]}

@@ -11,6 +11,7 @@ from tests.helpers.events import DEMO, generate_table
 from tests.helpers.workflow import Project, copy_events, create_search_project
 
 
+@pytest.mark.slow
 def test_closure_searches_the_simulation_and_never_the_data(tmp_path):
     rng = np.random.default_rng(0)
     data = pd.concat([generate_table(rng, 8000), generate_table(rng, 300, signal=True)])
@@ -44,6 +45,7 @@ def test_slim_copies_are_read_as_their_sources(reference_directory, tmp_path):
     assert not np.array_equal(copy.mjj, expected.mjj)
 
 
+@pytest.mark.slow
 def test_slim_keeps_the_range_and_the_cross_section(tmp_path):
     copy_events("wkk_3w", 100, tmp_path / "s.root")
     table = pd.read_parquet(DEMO / "dilepton/background.parquet").query("ScalarHT_HT > 501")

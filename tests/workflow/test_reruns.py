@@ -36,6 +36,7 @@ def test_a_new_injection_runs_only_its_own_job(project):
     assert project.count_planned_jobs(TARGET) == {"train_ensembles": 1, "summarise_ensembles": 1}
 
 
+@pytest.mark.slow
 def test_a_new_signal_runs_only_its_own_jobs(project):
     before = project.read_table("runs")
     project.config["samples"]["second"] = {"role": "signal", "files": "second.csv"}
@@ -47,6 +48,7 @@ def test_a_new_signal_runs_only_its_own_jobs(project):
     assert after[after.signal == "first"].equals(before)
 
 
+@pytest.mark.slow
 def test_grids_add_trials_that_leave_regret_alone(project):
     regret = project.read_table("regret")
     project.config["samples"]["second"] = {"role": "signal", "files": "second.csv"}
@@ -99,6 +101,7 @@ def test_only_a_users_own_rate_limit_applies(project, options):
     assert int(free_slots) == (5 if options else sys.maxsize)
 
 
+@pytest.mark.slow
 def test_too_few_events_stop_the_run_before_training(project):
     project.config["weak"]["template_events"] = 20_000
     assert project.count_planned_jobs(TARGET)["train_ensembles"] == 2
@@ -117,6 +120,7 @@ def test_sizes_beyond_all_rows_are_refused_before_any_job(project):
     assert list_started_rules(output) == []
 
 
+@pytest.mark.slow
 def test_sidebands_need_no_template_events(project):
     project.config["weak"]["templates"] = ["iad", "cwola"]
     project.run(TARGET)
