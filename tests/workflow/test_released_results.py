@@ -100,7 +100,7 @@ def search_directory(tmp_path):
 def test_stored_search_and_its_classifiers_open(search_directory):
     results = search_directory / "results/stored"
     for path in results.rglob("*.*"):
-        if "workspaces" in path.parent.name:
+        if "workspaces" in path.parent.name and "provenance" not in path.parts:
             assert pyhf.Workspace(json.loads(path.read_text())).model().config.poi_name == "mu"
         elif path.stem not in ("limit_theory", "limit_systematics", "limit_injections"):
             assert count_items(path) > 0, path

@@ -12,6 +12,7 @@ def integrate_template(low: FloatArray, high: FloatArray) -> FloatArray:
 
     It is a Gaussian of one resolution, with 20% in one twice as wide.
 
+    >>> import numpy as np
     >>> integrate_template(np.array([-1.0]), np.array([1.0])).round(3).tolist()
     [0.623]
     """
