@@ -39,7 +39,7 @@ def test_blind_reach_of_a_grid_on_pseudo_data(tmp_path):
     search, inclusive = table.loc["x_3500", "search"], table.loc["x_3500", "inclusive"]
     assert (search.background, search.events_bound, search.center) == ("pseudo_data", "exact", 3500)
     assert (search.trials_factor, inclusive.trials_factor) == (8, 4)  # with the wide peaks
-    assert search.events_low <= search.events <= search.events_high < inclusive.events / 3
+    assert search.events_low <= search.events <= search.events_high < inclusive.events_low / 2
     assert search.cross_section_pb == pytest.approx(search.events / (2000 * 400 / 1600))
     assert table.loc["x_4200"].events.isna().all()
     assert table.loc["x_4200"].cause.str.contains("from every hypothesis").all()
