@@ -65,7 +65,9 @@ def list_qcd_cases(inputs: Inputs) -> Cases:
     def run_case(rng: np.random.Generator, name: str) -> Row:
         data, signal = inputs.qcd, load_features(DEMO / f"{name}.root")
         start = time.process_time()
-        limit = compute_upper_limit(data.mjj, data, signal.mjj, signal, 3500)
+        limit = compute_upper_limit(
+            data.mjj, data, signal.mjj, signal, 3500, disabled_tests=["classifier"]
+        )
         fraction = signal.mjj.between(3300, 3700).mean()
         strength = limit.expected[2] * fraction / np.sqrt(data.mjj.between(3300, 3700).sum())
         cpu_seconds = time.process_time() - start
