@@ -61,6 +61,10 @@ class Section(BaseModel):
                 raise PydanticCustomError("unknown_key", remedy, {"key": key})
         return value
 
+    def _check_value_per_mass(self, masses: list[float], key: str) -> None:
+        if len(masses) != (count := len(getattr(self, key))):
+            raise ValueError(f"has {len(masses)} masses and {count} {key}; give one for each mass")
+
     def to_dict(self) -> dict[str, Any]:
         """The section as JSON values, with its defaults. Validating it gives an equal section."""
         return self.model_dump(by_alias=True)

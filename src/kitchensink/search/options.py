@@ -79,11 +79,7 @@ class BackgroundShape(Section):
 
     @model_validator(mode="after")
     def _check_lengths(self) -> Self:
-        if len(self.masses) != len(self.densities):
-            raise ValueError(
-                f"has {len(self.masses)} masses and {len(self.densities)} densities; give one for "
-                "each mass"
-            )
+        self._check_value_per_mass(self.masses, "densities")
         return self
 
 

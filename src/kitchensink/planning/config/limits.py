@@ -59,11 +59,7 @@ class TheorySection(Section):
 
     @model_validator(mode="after")
     def _check_lengths(self) -> Self:
-        if len(self.masses) != len(self.cross_sections_pb):
-            raise ValueError(
-                f"has {len(self.masses)} masses and {len(self.cross_sections_pb)} "
-                "cross_sections_pb; give one for each mass"
-            )
+        self._check_value_per_mass(self.masses, "cross_sections_pb")
         return self
 
 
