@@ -1,0 +1,1 @@
+# Searches in several final states.
