@@ -1,4 +1,4 @@
-"""The measurements in docs/search_validation.md. Finished cases are stored and not repeated.
+"""The measurements in docs/validation.md. Finished cases are stored and not repeated.
 
 Usage: python -m validation.search STUDY [--qcd FILE...] [--dimuons FILE] [--shard INDEX COUNT]
 """
