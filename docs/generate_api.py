@@ -18,8 +18,9 @@ OUTPUT_PATH = Path(__file__).with_name("api.md")
 HEADER = """\
 # API reference
 
-`make docs` generates this page from the docstrings; do not edit it. [library.md](library.md) has
-examples, and [architecture.md](architecture.md#extending) shows how to add extensions."""
+`make docs` generates this page from the docstrings; do not edit it.
+[running.md](running.md#the-python-library) has examples, and
+[architecture.md](architecture.md#extending) shows how to add extensions."""
 LIST_SECTIONS = ("Parameters", "Other Parameters", "Attributes", "Returns", "Yields", "Raises")
 TEXT_SECTIONS = ("Warnings", "Notes", "References", "Examples")
 

@@ -1,10 +1,10 @@
-"""The Python examples of the current and the released library page run."""
+"""The Python examples of the current manual and of the released one run."""
 
 import pytest
 
 from tests.docs.snippets import RELEASED_DOCS, ROOT, read_snippets
 
-PAGES = {"released": RELEASED_DOCS / "library.md", "current": ROOT / "docs/library.md"}
+PAGES = {"released": RELEASED_DOCS / "library.md", "current": ROOT / "docs/running.md"}
 # Keyed by the code, so that pages with identical examples run once.
 VERSIONS = {"".join(read_snippets(path, "python")): version for version, path in PAGES.items()}
 

@@ -1,4 +1,4 @@
-"""Relative links in the Markdown pages resolve to existing files and headings."""
+"""Relative links in the Markdown pages and the source resolve to existing files and headings."""
 
 import re
 
@@ -20,6 +20,10 @@ def list_anchors(path):
     return [re.sub(r"[^\w\- ]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
+def list_links(path):
+    return re.findall(r"\]\((?!https?:)([^)\s]+)\)", read_prose(path))
+
+
 def is_valid_link(page, link):
     path, _, anchor = link.partition("#")
     target = page.parent / path if path else page
@@ -28,8 +32,28 @@ def is_valid_link(page, link):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_relative_links_resolve(page):
-    links = re.findall(r"\]\((?!https?:)([^)\s]+)\)", read_prose(page))
-    assert [link for link in links if not is_valid_link(page, link)] == []
+    assert [link for link in list_links(page) if not is_valid_link(page, link)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_linked_anchors_are_unambiguous(page):
+    def is_ambiguous(link):
+        path, _, anchor = link.partition("#")
+        return anchor and list_anchors(page.parent / path if path else page).count(anchor) > 1
+
+    assert list(filter(is_ambiguous, list_links(page))) == []
+
+
+def test_links_in_source_files_resolve():
+    patterns = ("src/**/*.py", "rules/*.smk", "report/*", "config/*.yaml", "validation/*.py")
+    links = {
+        (str(path.relative_to(ROOT)), link)
+        for pattern in patterns
+        for path in ROOT.glob(pattern)
+        for link in re.findall(r"docs/\w+\.md(?:#[\w-]+)?", path.read_text(encoding="utf-8"))
+    }
+    assert links
+    assert [item for item in sorted(links) if not is_valid_link(ROOT / "README.md", item[1])] == []
 
 
 def test_readme_lists_every_page():
