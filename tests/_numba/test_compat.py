@@ -195,7 +195,7 @@ def test_a_corrupt_or_misplaced_kernel_is_compiled_again(check_interface, tmp_pa
         check_interface("Cache._cache_file", code, NUMBA_CACHE_DIR=directory, HITS=str(count))
 
     check_hits(0)
-    first, second = (path for path in (tmp_path / "cache").rglob("*") if path.is_file())
+    first, second = (tmp_path / "cache").rglob("*.kernel")
     second.write_bytes(first.read_bytes())  # the code of the other signature
     check_hits(1)
     content = bytearray(first.read_bytes())
@@ -204,3 +204,21 @@ def test_a_corrupt_or_misplaced_kernel_is_compiled_again(check_interface, tmp_pa
     second.write_bytes(b"")
     check_hits(0)
     check_hits(2)
+
+
+def test_concurrent_processes_compile_a_kernel_once(check_interface, tmp_path):
+    code = """
+        import os
+        from kitchensink._numba.decorators import kernel
+
+        @kernel
+        def get_one(): return 1
+
+        pid = os.fork()
+        assert get_one() == 1
+        hit_count = get_one.stats.cache_hits.total()
+        if pid == 0:
+            os._exit(hit_count)
+        assert hit_count + os.waitstatus_to_exitcode(os.wait()[1]) == 1
+    """
+    check_interface("Dispatcher.compile or Cache._index_key", code, NUMBA_CACHE_DIR=str(tmp_path))

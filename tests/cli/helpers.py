@@ -1,11 +1,13 @@
 """Running the `kitchensink` command."""
 
 import subprocess
-import sys
+
+from tests.helpers.fork_server import get_forking_python
 
 
 def run_cli(directory, *arguments, stdout=subprocess.PIPE):
-    command = [sys.executable, "-c", "from kitchensink.cli.main import main; main()", *arguments]
+    code = "from kitchensink.cli.main import main; main()"
+    command = [get_forking_python(), "-c", code, *arguments]
     return subprocess.run(
         command, cwd=directory, stdout=stdout, stderr=subprocess.PIPE, text=True, timeout=300
     )

@@ -23,12 +23,28 @@ from tests.helpers.events import (
 
 
 @pytest.mark.parametrize(
-    ("size", "phi"), [(1, 0), (2, 0), (3, 1), (4, 0), (9, -2), (33, np.pi), (250, np.pi)]
+    ("size", "phi"),
+    [
+        *[(1, 0), (2, 0), (3, 1), (4, 0), (9, -2), (33, np.pi)],
+        pytest.param(250, np.pi, marks=pytest.mark.slow),
+    ],
 )
 def test_efps_equal_energyflow(size, phi):
     jet = generate_jet(np.random.default_rng(size), size, phi)
     np.testing.assert_allclose(
         energy_flow_polynomials([jet])[0], create_efp_set().compute(jet)[1:], rtol=1e-9, atol=0
+    )
+
+
+def test_efps_of_250_constituents_equal_energyflow_before_collinear_splitting():
+    rng = np.random.default_rng(0)
+    jet = generate_jet(rng, 60, np.pi)  # energyflow's time grows as the fourth power of the size
+    parents = rng.permutation(np.arange(250) % len(jet))
+    shares = rng.uniform(0.1, 1, len(parents))
+    split = jet[parents]
+    split[:, 0] *= shares / np.bincount(parents, shares)[parents]
+    np.testing.assert_allclose(
+        energy_flow_polynomials([split])[0], create_efp_set().compute(jet)[1:], rtol=1e-9, atol=0
     )
 
 

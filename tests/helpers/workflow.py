@@ -17,6 +17,7 @@ import yaml
 from kitchensink.io import delphes
 from kitchensink.io.results import read_results
 from tests.helpers.events import DEMO, ROOT, generate_table
+from tests.helpers.fork_server import get_forking_python
 
 LABEL = "_50% & $5 </script><b>"
 DEEP = {
@@ -54,10 +55,10 @@ class Project:
         )
         return Project(directory, copy.deepcopy(self.config))
 
-    def start(self, *arguments, cores=2):
+    def start(self, *arguments, cores=2, python=sys.executable):
         text = yaml.safe_dump(self.config, sort_keys=False)
         (self.directory / "my config.yaml").write_text(text)
-        command = [sys.executable, "-m", "snakemake", *arguments, "--cores", str(cores)]
+        command = [python, "-m", "snakemake", *arguments, "--cores", str(cores)]
         command += ["--snakefile", self.root / "Snakefile", "--configfile", "my config.yaml"]
         return subprocess.Popen(
             command,
@@ -69,8 +70,8 @@ class Project:
             start_new_session=True,
         )
 
-    def run(self, *arguments, fails=False, **settings):
-        with self.start(*arguments, **settings) as process:
+    def run(self, *arguments, fails=False, cores=2, python=None):
+        with self.start(*arguments, cores=cores, python=python or get_forking_python()) as process:
             output = process.communicate()[0]
         assert (process.returncode != 0) == fails, output[-6000:]
         return output

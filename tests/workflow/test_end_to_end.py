@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 import shutil
+import sys
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ def project(tmp_path_factory):
 
 
 def test_a_second_run_does_nothing(project):
-    assert "Nothing to be done" in project.run()
+    assert "Nothing to be done" in project.run(python=sys.executable)  # with another hash seed
 
 
 def test_figures_tables_and_report(project):

@@ -90,7 +90,7 @@ def test_a_file_replaced_by_an_older_one_is_read_again(project):
 
 def test_the_core_count_changes_no_number(finished_project, tmp_path):
     project = create_table_project(tmp_path)
-    project.run(TARGET, "--set-threads", "train_ensembles=3", cores=3)
+    project.run(TARGET, "--set-threads", "train_ensembles=3", cores=3, python=sys.executable)
     assert_same_tables(project.read_tables(), finished_project.read_tables())
 
 

@@ -71,10 +71,19 @@ def enable_caching(dispatcher: Any) -> None:
     """Cache a kernel whose arguments have numba's built-in types.
 
     With `cache=True`, even a cache hit imports all of numba's implementations, scipy.linalg and
-    other packages' extensions. Here only a compilation does.
+    other packages' extensions. Here only a compilation does. A kernel must not be recursive.
     """
-    dispatcher._cache = _RuntimeOnlyCache(dispatcher.py_func)
+    cache = dispatcher._cache = _RuntimeOnlyCache(dispatcher.py_func)
     dispatcher._compilation_chain_init_hook = lambda: None
+    load_or_compile = dispatcher.compile
+
+    @global_compiler_lock  # taken first, so that two threads cannot deadlock
+    def compile_once(signature: object) -> Any:
+        key = cache._index_key(signature, dispatcher.targetctx.codegen())
+        with cache._cache_file.lock_if_missing(key):
+            return load_or_compile(signature)
+
+    dispatcher.compile = compile_once
 
 
 def skip_extension_loading() -> None:

@@ -5,9 +5,10 @@ take the same number, after which the index names the wrong code.
 """
 
 import contextlib
+import fcntl
 import hashlib
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,6 +46,16 @@ class KernelFiles:
         # OSError: another process is writing the same file, or the disk is full.
         with contextlib.suppress(OSError), write_atomically(self._get_path(key)) as temporary_path:
             temporary_path.write_bytes(hashlib.sha256(payload).digest() + payload)
+
+    @contextlib.contextmanager
+    def lock_if_missing(self, key: object) -> Iterator[None]:
+        """Wait for any process that compiles `key`, so that concurrent jobs compile it once."""
+        with contextlib.ExitStack() as stack:
+            if not (path := self._get_path(key)).exists():
+                with contextlib.suppress(OSError):  # a read-only directory, or no flock
+                    file = stack.enter_context(path.with_suffix(".lock").open("ab"))
+                    fcntl.flock(file, fcntl.LOCK_EX)
+            yield
 
     def flush(self) -> None:
         for path in self.directory.glob(f"{self.name}.*.kernel"):

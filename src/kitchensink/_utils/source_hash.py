@@ -22,6 +22,7 @@ from kitchensink._utils.checksums import compute_sha256
 from kitchensink._utils.seeds import compute_digest
 
 _PACKAGE_DIRECTORY = Path(__file__).parents[1]
+_SOURCE_DIRECTORY = _PACKAGE_DIRECTORY.parent
 _NODES_WITH_DOCSTRINGS = (ast.Module, ast.ClassDef, ast.FunctionDef)
 _FILE_NAME = re.compile(r"[^\0\n]{1,200}\.\w{1,8}")  # a string that may name a data file
 # The distributions behind an import name, where they differ from it. An empty list marks a library
@@ -123,12 +124,12 @@ def _locate_import(file: Path, level: int, name: str) -> tuple[Path, str]:
         return file.parents[level - 1], f".{name}"
     # A script can also import the modules in its own directory.
     is_absolute = name.startswith(f"{_PACKAGE_DIRECTORY.name}.") or _is_in_package(file)
-    return _PACKAGE_DIRECTORY.parent if is_absolute else file.parent, name
+    return _SOURCE_DIRECTORY if is_absolute else file.parent, name
 
 
 @functools.cache
 def _is_in_package(file: Path) -> bool:
-    return file.is_relative_to(_PACKAGE_DIRECTORY)
+    return file.parts[: len(_PACKAGE_DIRECTORY.parts)] == _PACKAGE_DIRECTORY.parts
 
 
 def _is_in_workflow(file: Path) -> bool:
@@ -150,32 +151,35 @@ def _parse_module(file: Path) -> _Module:
 
 
 @functools.cache
+def _find_module(directory: Path, name: str) -> tuple[Path, Path | None]:
+    """Return `directory / name`, and the source file of the package or module `name` if any."""
+    candidates = (directory / name / "__init__.py", directory / f"{name}.py")
+    return directory / name, next((path for path in candidates if path.is_file()), None)
+
+
+@functools.cache
 def _resolve_import(directory: Path, name: str) -> list[Path]:
     """List the local files that importing `name` runs, including each package's __init__.py."""
     if not name:
         return []
     head, _, tail = name.partition(".")
-    initializer = directory / head / "__init__.py"
-    if initializer.is_file():
-        lazy_exports = _parse_module(initializer).lazy_exports
-        exported = [module for key, module in lazy_exports.items() if tail in (key, "*", "")]
-        submodule_files = [
-            file
-            for submodule in [tail, *exported]
-            for file in _resolve_import(directory / head, submodule)
-        ]
-        return [initializer, *submodule_files]
-    if head and (file := directory / f"{head}.py").is_file():
+    subdirectory, file = _find_module(directory, head)
+    if file is None:  # a directory without an __init__.py
+        return _resolve_import(subdirectory, tail)
+    if file.name != "__init__.py":
         return [file]
-    return _resolve_import(directory / head, tail)  # a directory without an __init__.py
+    lazy_exports = _parse_module(file).lazy_exports
+    exported = [module for key, module in lazy_exports.items() if tail in (key, "*", "")]
+    submodules = [tail, *exported]
+    return [file, *(path for name in submodules for path in _resolve_import(subdirectory, name))]
 
 
 @functools.cache
 def _list_direct_dependencies(file: Path) -> tuple[set[Path], set[str]]:
-    files, libraries, package_parent = set(), set(), _PACKAGE_DIRECTORY.parent
+    files, libraries = set(), set()
     for directory, name in _parse_module(file).imports:
         library = name.partition(".")[0]
-        is_local = library == _PACKAGE_DIRECTORY.name or directory != package_parent
+        is_local = library == _PACKAGE_DIRECTORY.name or directory != _SOURCE_DIRECTORY
         if is_local and (resolved_files := _resolve_import(directory, name)):
             files.update(resolved_files)
         elif library and library not in sys.stdlib_module_names:
