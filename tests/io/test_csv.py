@@ -160,6 +160,8 @@ def test_one_column_of_decimal_commas(tmp_path, header, late_rows, expected):
         ("x,n\n1.230,987\n2.345,12\n", [2.345, 12]),  # fixed decimals
         ("x,n\n987,1\n12,1\n2.345,1\n", [2.345, 1]),  # without trailing zeros
         ("x,n\n-999,1\n-999,2\n1.230,3\n", [1.23, 3]),  # a placeholder
+        ("x,n\n-999,1\n-1,2\n1.230,3\n", [1.23, 3]),
+        ("x;n\n-999;1\n1.234;3\n", [1.234, 3]),
     ],
 )
 def test_ordinary_numbers_are_not_ambiguous(tmp_path, text, last_row):

@@ -79,6 +79,17 @@ def test_arrays_of_different_lengths_need_a_key(tmp_path):
         assert read_table(path, "signal").iloc[:, 0].tolist() == [1, 1, 1]
 
 
+@pytest.mark.parametrize("name", ["a.npz", "a.h5"])
+def test_a_shorter_array_is_refused_or_named(tmp_path, caplog, name):
+    path, write_arrays = tmp_path / name, np.savez if name == "a.npz" else write_hdf5
+    write_arrays(path, **COLUMNS, weight=np.ones(49))
+    with pytest.raises(InputError, match=r"differ in length: weight \(49,\), .*mjj \(50,\)"):
+        read_table(path)
+    write_arrays(path, **COLUMNS, edges=np.arange(3))
+    pd.testing.assert_frame_equal(read_table(path), TABLE, check_like=True)
+    assert caplog.messages == [f"{path}: has 50 events, so these arrays are left out: edges (3,)."]
+
+
 def test_pickled_and_truncated_arrays_are_refused(tmp_path):
     np.save(path := tmp_path / "a.npy", np.array([{}, {}]))
     with pytest.raises(InputError, match="pickled"):

@@ -1,6 +1,7 @@
 """Named arrays on disk, as in HDF5 and NumPy files, read as one table."""
 
 import functools
+import logging
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -14,6 +15,7 @@ from kitchensink.errors import InputError
 from kitchensink.io.tables import Frames, create_column_names
 
 type Columns = dict[str, np.ndarray | list[str]]
+logger = logging.getLogger("kitchensink")
 
 
 class StoredArray(Protocol):
@@ -80,8 +82,20 @@ def _to_frame(
     return pd.DataFrame(values, columns=_build_column_index(tuple(names)).view(), copy=False)
 
 
+def _format_shapes(arrays: Mapping[str, StoredArray]) -> str:
+    return ", ".join(f"{name} {array.shape}" for name, array in list(arrays.items())[:20])
+
+
+@functools.cache
+def _warn_once(message: str) -> None:
+    logger.warning("%s", message)
+
+
 class ArrayTable:
-    """The arrays that have one entry per event. Scalars and shorter metadata are omitted.
+    """The arrays that have one entry per event. Scalars are omitted.
+
+    A minority of arrays with at most half of the entries is omitted too, with a warning. A longer
+    one is an incomplete column, and raises InputError.
 
     A list of strings as long as the rows of the only two-dimensional array names its columns.
     """
@@ -103,11 +117,21 @@ class ArrayTable:
         if not lengths:
             raise InputError(f"{path}: has no rows, since it has no array of numbers.")
         self.row_count = max(lengths)
-        if 2 * lengths[self.row_count] <= lengths.total():
-            shapes = ", ".join(f"{name} {array.shape}" for name, array in list(arrays.items())[:20])
+        omitted = {
+            name: array
+            for name, array in arrays.items()
+            if array.shape[0] < self.row_count and not _is_text(array.dtype)
+        }
+        has_incomplete_column = any(2 * a.shape[0] > self.row_count for a in omitted.values())
+        if has_incomplete_column or 2 * len(omitted) >= lengths.total():
             raise InputError(
-                f"{path}: its arrays differ in length: {shapes}. Name one array or group as `key`, "
-                "or store one entry per event in each."
+                f"{path}: its arrays differ in length: {_format_shapes({**omitted, **arrays})}. "
+                "Name one array or group as `key`, or store one entry per event in each."
+            )
+        if omitted:
+            _warn_once(
+                f"{path}: has {self.row_count} events, so these arrays are left out: "
+                f"{_format_shapes(omitted)}."
             )
         self._arrays = {name: a for name, a in arrays.items() if a.shape[0] == self.row_count}
         self._wide_names = [

@@ -15,7 +15,7 @@ _COMMA_NUMBER = rf"{_SIGN}[\d.'\u00a0\u202f{{space}}]*,\d+{_SUFFIX}"
 _POINT_NUMBER = rf"{_SIGN}[\d{{comma}}]*\.\d+{_SUFFIX}"
 _GROUPED_INTEGER = rf"{_SIGN}[1-9]\d{{0,2}}[.,]\d{{3}}[-)]?"  # its mark can separate thousands
 _GROUPED_FIELD = re.compile(rf"^{_SIGN}[1-9]\d{{0,2}}\.\d{{3}}[-)]?$", re.MULTILINE)
-_SHORT_INTEGER = re.compile(r"^-?([1-9]\d{0,2})$", re.MULTILINE)
+_SHORT_INTEGER = re.compile(r"^-?[1-9]\d{0,2}$", re.MULTILINE)
 _COMMA_ROW = re.compile(rf"{_SIGN}(\d+|[1-9]\d{{0,2}}(\.\d{{3}})+(?=,))(,\d+)?{_SUFFIX}")
 # Two integers are not written as 12,05 or -0,5, and a row of two values has a comma.
 _SINGLE_NUMBER_ROW = re.compile(r".*,0\d.*|[-\u2212]0,.*|[^,]+")
@@ -64,22 +64,24 @@ def _find_grouping_point(blocks: Iterable[str], delimiter: str) -> str | None:
 
     Semicolons imply a locale that writes integers so. With another delimiter, the column must have
     a field such as 1.230, since a program that writes 987 without decimals would drop that zero,
-    and several whole numbers, since one can be a placeholder.
+    and several whole numbers, since one can be a placeholder. Only whole numbers of the field's
+    sign count: -999 among positive values is a placeholder too.
     """
-    grouped_fields: dict[int, str] = {}
-    integers = defaultdict[int, set[str]](set)
+    grouped_fields: dict[tuple[int, bool], str] = {}  # by column index, and whether it is positive
+    integers = defaultdict[tuple[int, bool], set[str]](set)
     for block in map(remove_comments, blocks):
         lines = block.split("\n")
         rows = map(str.split, lines) if delimiter == " " else csv.reader(lines, delimiter=delimiter)
         for index, column in enumerate(itertools.zip_longest(*rows, fillvalue="")):
             text = "\n".join(field.strip(' "') for field in dict.fromkeys(column))
-            integers[index].update(_SHORT_INTEGER.findall(text))
+            for field in _SHORT_INTEGER.findall(text):
+                integers[index, field[0] != "-"].add(field)
             for field in _GROUPED_FIELD.findall(text):
                 if delimiter == ";" or field.endswith("0"):
-                    grouped_fields.setdefault(index, field)
+                    grouped_fields.setdefault((index, field[0] not in "-(\u2212"), field)
     min_count = 1 if delimiter == ";" else 2
     return next(
-        (f for index, f in grouped_fields.items() if len(integers[index]) >= min_count), None
+        (field for key, field in grouped_fields.items() if len(integers[key]) >= min_count), None
     )
 
 
