@@ -8,7 +8,7 @@ PYTHON_VERSION := $(shell cat .python-version)
 .PHONY: demo install test lint test-slow test-slurm benchmarks docs demo-data jet-taggers pins uv
 
 demo: install
-	snakemake --cores $(CORES) $(TARGET)
+	kitchensink --cores $(CORES) $(TARGET)
 
 install: $(VENV)/installed
 

@@ -47,7 +47,9 @@ def read_visible_outputs(project):
             continue
         if path.suffix == ".log":
             contents[name] = re.sub(
-                r"(?m)^[\d-]+ [\d:,]+ |in [\d.]+ s$|'stamps': .*?\]\]?", "", path.read_text()
+                r"(?m)^.* Progress: .*\n|^[\d-]+ [\d:,]+ |in [\d.]+ s$|'stamps': .*?\]\]?",
+                "",
+                path.read_text(),
             )
         else:
             contents[name] = hashlib.sha256(path.read_bytes()).hexdigest()

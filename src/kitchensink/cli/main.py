@@ -20,6 +20,7 @@ Model-agnostic anomaly searches. Without --configfile, runs the demo.
 targets (default: all that the config has, and results/<name>/report.html):
   search, closure           the resonance search; the same on background alone
   blind, validation         what a blind analysis may see; its validation region
+  review                    a committee's checks, each passed or failed
   limits, reach, hepdata    upper limits; discovery reach; a HEPData submission
   efficiencies, summary     new signals' efficiencies; a one-page summary
   weak                      the sensitivity of weak supervision
@@ -27,7 +28,6 @@ targets (default: all that the config has, and results/<name>/report.html):
   features, jet_taggers     the feature cache; the pretrained taggers' weights
   download, simulate, slim  public files; simulated samples; small copies
   sigma_min, auc, ...       one figure; --list-target-rules names them all
-
 options:
   --cores N                 use N cores (default: all)
   --config KEY=VALUE        override a key of the config

@@ -25,6 +25,11 @@ from kitchensink.runtime.storage_errors import check_writable
 _LOGGER_NAME = "kitchensink"
 _OPTIONS_WITH_FULL_OUTPUT = ("dryrun", "verbose", "printshellcmds", "debug_dag", "logger")
 _RESULT_DIRECTORIES = ("tables", "figures", "slim")
+_DOCUMENTS = {
+    "report.html": "all tables and figures",
+    "review.html": "the review's checks and figures",
+    "limits/hepdata.zip": "the HEPData submission",
+}
 _MAX_LISTED_FILES = 12
 
 
@@ -78,8 +83,9 @@ def format_results(directory: Path, output_paths: Iterable[str], base_directory:
     if not paths:
         return f"Nothing to be done. The results in {base_directory / directory}/ are up to date."
     lines = [f"Results are in {base_directory / directory}/"]
-    if directory / "report.html" in paths:
-        lines.append("  report.html  all tables and figures")
+    lines += [
+        f"  {name:12} {text}" for name, text in _DOCUMENTS.items() if directory / name in paths
+    ]
     for name in _RESULT_DIRECTORIES:
         files = [
             str(path.relative_to(directory / name))

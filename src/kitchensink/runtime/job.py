@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from kitchensink._utils.plugin_files import exclude_input_file, pop_plugin_files
+from kitchensink._utils.progress import JOB_LOG_HANDLER
 from kitchensink.errors import KitchensinkError
 from kitchensink.runtime.history import archive_job_results
 from kitchensink.runtime.plugin_import import import_plugin
@@ -41,6 +42,7 @@ def skip_keras_import() -> Iterator[None]:
 
 def _start_log(snakemake: Job) -> None:
     handler = logging.FileHandler(snakemake.log[0], mode="w", encoding="utf-8")
+    handler.name = JOB_LOG_HANDLER
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
