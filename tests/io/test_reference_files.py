@@ -14,7 +14,8 @@ from kitchensink.io.readers import open_reader
 
 
 def list_files(directory, pattern):
-    assert (paths := sorted(directory.glob(pattern)))
+    paths = sorted(directory.glob(pattern))
+    assert paths
     return paths
 
 
@@ -75,7 +76,7 @@ def test_hdf5_files_equal_h5py_and_pandas(reference_directory, lhco_tiny):
 def test_scalar_branches_equal_uproot(reference_directory, pattern, key):
     for path in list_files(reference_directory, pattern):
         with uproot.open(path) as file:
-            types = file[key].typenames()
+            types = file[key].typenames()  # uproot cannot read some classes and their members
             names = [
                 name
                 for name, text in types.items()

@@ -144,6 +144,7 @@ DETECTOR = "comparison: {feature_sets: mine, detectors: {%s}}"
             "maximum of 1. .* as a fraction: 0.05 means 5%",
         ),
         ("search: {centers: 3.5, width: 400}", "must start above 0"),
+        ("search: {centers: 3500, resolution: 1e-300}", "search.resolution: .* minimum"),
         (DETECTOR % "hbos: {scan: {n_bins: {from: 1, to: 1e9}}}", "limit of 1000 values"),
         (DETECTOR % "hbos: {scan: {n_bins: [1e9]}}", "from 1 to 100000"),
         (DETECTOR % "iforest: {options: {max_samples: 1e12}}", "from 1 to 100000000"),

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import yaml
 
+from kitchensink.io.results import read_results
 from tests.helpers import spectra
 from tests.helpers.workflow import LABEL, create_search_project, list_started_rules
 
@@ -60,6 +61,8 @@ def test_limits_are_exported_and_a_new_signal_reuses_the_search(tmp_path):
     assert rules.count("compute_limit") == 1 and "score_window" not in rules
     table = project.read_table("limits").set_index("signal")
     pd.testing.assert_series_equal(table.loc["low"], first.loc["low"])
+    history = sorted(project.results.glob("history/limits/*/limits.csv"))
+    assert [set(read_results(path).signal) for path in history] == [{*first.index}, {*table.index}]
     row = table.loc["high"]
     assert (row.model, row.center, row.acceptance) == ("007", 3800, 0.25)
     assert row.observed_pb == pytest.approx(row.observed_events / (1000 * LUMINOSITY_FB * 0.25))

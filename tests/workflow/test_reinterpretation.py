@@ -26,13 +26,14 @@ def test_a_new_signal_is_scored_without_retraining(tmp_path):
     for name, table in {"signal": signal, "lookalike": lookalike}.items():
         table.to_parquet(tmp_path / f"{name}.parquet", index=False)
         project.config["samples"][name] = {"role": "signal", "files": f"{name}.parquet"}
+    project.config["samples"]["signal"]["generated_events"] = 10 * len(signal)
     project.config["search"]["scored_signals"] = ["signal", "lookalike"]
     rules = set(list_started_rules(project.run("efficiencies")))
     assert rules == {"select_dijets", "score_signal", "collect_efficiencies", "efficiencies"}
 
     table = project.read_table("search_efficiencies").set_index(["signal", "center"])
     in_region = signal[signal.mjj.between(3300, 3700)]
-    assert table.acceptance["signal", 3500] == pytest.approx(len(in_region) / len(signal))
+    assert table.acceptance["signal", 3500] == pytest.approx(len(in_region) / len(signal) / 10)
     assert table.acceptance["lookalike", 3500] == pytest.approx(1)
     threshold = np.quantile(result.score_events(data.mjj, data), 0.97)
     efficiency = (result.score_events(in_region.mjj, in_region) > threshold).mean()
