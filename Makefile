@@ -5,7 +5,7 @@ UV_VENV := .uv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH):$(CURDIR)/$(UV_VENV)/bin
 PYTHON_VERSION := $(shell cat .python-version)
 
-.PHONY: demo install test lint test-slow test-slurm benchmarks docs demo-data jet-taggers pins uv
+.PHONY: demo install test lint test-quick test-slow test-slurm benchmarks docs demo-data jet-taggers pins uv
 
 demo: install
 	kitchensink --cores $(CORES) $(TARGET)
@@ -41,8 +41,10 @@ $(VENV)/installed-dev: $(VENV)/installed envs/requirements-dev.txt
 	$(call install_packages,-r envs/requirements-dev.txt -c envs/requirements.txt,$${CXX:-c++},a C++ compiler such as g++ for the tests' dependency energyflow)
 	touch $@
 
+test: lint test-quick
+
 # BLAS threads that wait for a core held by the other worker make energyflow many times slower.
-test: lint
+test-quick: $(VENV)/installed-dev
 	OPENBLAS_NUM_THREADS=1 pytest --numprocesses 2 --dist loadgroup
 
 lint: $(VENV)/installed-dev

@@ -94,12 +94,13 @@ def test_scalar_branches_equal_uproot(reference_directory, pattern, key):
 def test_muon_pairs_of_an_rntuple_equal_uproot(reference_directory):
     (path,) = list_files(reference_directory, "formats/Run2012*.root")
     with uproot.open(path) as file:
-        muons = ak.zip(file["Events"].arrays(filter_name="Muon_*", how=dict))
+        names = [f"Muon_{field}" for field in ("pt", "eta", "phi", "mass", "charge")]
+        muons = ak.zip({name: file["Events"][name].array() for name in names})
     muons = muons[ak.argsort(muons.Muon_pt, ascending=False)][ak.num(muons) >= 2]
     expected = {
         name.replace("_", f"{index + 1}_"): muons[name][:, index]
         for index in range(2)
-        for name in muons.fields
+        for name in names
     }
     assert_has_columns(read_table(path, "Events/Muon"), expected)
 

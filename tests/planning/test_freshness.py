@@ -12,7 +12,6 @@ import pytest
 from tests.helpers.events import generate_table
 from tests.helpers.workflow import Project, copy_events, create_search_project, list_started_rules
 
-pytestmark = pytest.mark.xdist_group("freshness")
 TARGET = "results/search/tables/search_result.csv"
 ALL_RULES = {"select_dijets", "check_search", "score_window", "summarise_search"}
 

@@ -15,8 +15,6 @@ from kitchensink.features import dijet_features
 from tests.helpers.events import ROOT
 from tests.helpers.workflow import LABEL, Project, create_particle_project, list_started_rules
 
-pytestmark = pytest.mark.xdist_group("end to end")
-
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):

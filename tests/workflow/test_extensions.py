@@ -8,7 +8,6 @@ from scipy import stats
 from tests.helpers import masses
 from tests.helpers.workflow import create_search_project, create_table_project
 
-pytestmark = pytest.mark.xdist_group("extensions")
 TARGET = "max_sic_sidebands"
 READER = """
 import numpy as np

@@ -15,7 +15,6 @@ from tests.helpers.workflow import (
     list_started_rules,
 )
 
-pytestmark = pytest.mark.xdist_group("reruns")
 TARGET = "results/toys/tables/regret.csv"
 
 
