@@ -2,12 +2,11 @@
 
 import subprocess
 
-from tests.helpers.fork_server import get_forking_python
+from tests.helpers.fork_server import get_command_directory
 
 
 def run_cli(directory, *arguments, stdout=subprocess.PIPE):
-    code = "from kitchensink.cli.main import main; main()"
-    command = [get_forking_python(), "-c", code, *arguments]
+    command = [get_command_directory() / "kitchensink", *arguments]
     return subprocess.run(
         command, cwd=directory, stdout=stdout, stderr=subprocess.PIPE, text=True, timeout=300
     )

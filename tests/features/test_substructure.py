@@ -69,9 +69,11 @@ def test_efps_equal_energyflow_for_each_tile_shape(tmp_path, registers, tile_row
     # Every remainder of the tile size, in an order that leaves other jets' values in the buffers.
     jets = [generate_jet(rng, size) for size in (41, *rng.permutation(np.arange(1, 26)))]
     np.savez(tmp_path / "jets.npz", *jets)
+    # The cache's key has the CPU but not the overridden registers.
+    is_native = target.detect_vector_registers() == getattr(target, registers)
     subprocess.run(
         [sys.executable, "-c", TILE_SCRIPT, registers, tmp_path / "jets.npz", tmp_path / "out.npz"],
-        env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+        env=os.environ | ({} if is_native else {"NUMBA_CACHE_DIR": str(tmp_path)}),
         check=True,
     )
     expected = [create_efp_set().compute(jet)[1:] for jet in jets]

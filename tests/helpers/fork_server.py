@@ -14,6 +14,7 @@ import marshal
 import os
 import runpy
 import select
+import shlex
 import shutil
 import signal
 import socket
@@ -27,6 +28,10 @@ PRELOADED_MODULES = """
     matplotlib.figure mplhep nbformat numba pandas pyarrow.dataset pyarrow.parquet scipy.interpolate
     scipy.optimize scipy.stats smart_open snakemake.cli snakemake.report.html_reporter uproot
 """.split()  # noqa: SIM905
+COMMAND_ARGUMENTS = {
+    "kitchensink": ["-c", "from kitchensink.cli.main import main; main()"],
+    "snakemake": ["-m", "snakemake"],
+}
 CLIENT_SOURCE = """#!{python} -IS
 import marshal, os, socket, sys
 
@@ -46,7 +51,7 @@ def get_forking_python():
     The client takes `-m MODULE`, `-c CODE` or a script's path, and then the program's arguments.
     """
     directory = Path(tempfile.mkdtemp())
-    socket_path, client_path = str(directory / "socket"), directory / "python"
+    socket_path, client_path = str(directory / "socket"), directory / "forking-python"
     client_path.write_text(CLIENT_SOURCE.format(python=sys.executable, socket_path=socket_path))
     client_path.chmod(0o700)
     with socket.socket(socket.AF_UNIX) as listener:
@@ -62,6 +67,17 @@ def get_forking_python():
     atexit.register(shutil.rmtree, directory)
     atexit.register(server.communicate)  # closes its standard input
     return str(client_path)
+
+
+@functools.cache
+def get_command_directory():
+    """Return a directory for the PATH, whose `kitchensink` and `snakemake` use the server."""
+    client_path = Path(get_forking_python())
+    for name, arguments in COMMAND_ARGUMENTS.items():
+        command = shlex.join([str(client_path), *arguments])
+        client_path.with_name(name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+        client_path.with_name(name).chmod(0o700)
+    return client_path.parent
 
 
 def accept_request(listener):

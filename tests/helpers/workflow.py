@@ -1,6 +1,7 @@
 """Running the real workflow in a test's temporary directory."""
 
 import copy
+import hashlib
 import os
 import re
 import shutil
@@ -193,3 +194,21 @@ def create_particle_project(directory):
             },
         },
     )
+
+
+def read_visible_outputs(project):
+    """Return all that a run wrote, except the events' own cache, checksums and times."""
+    contents = {}
+    for path in sorted(project.results.rglob("*.*")):
+        name = path.relative_to(project.results).as_posix()
+        if path.is_dir() or re.match(r"cache/|provenance|history/(seen|.*provenance)", name):
+            continue
+        if path.suffix == ".log":
+            contents[name] = re.sub(
+                r"(?m)^.* Progress: .*\n|^[\d-]+ [\d:,]+ |in [\d.]+ s$|'stamps': .*?\]\]?",
+                "",
+                path.read_text(),
+            )
+        else:
+            contents[name] = hashlib.sha256(path.read_bytes()).hexdigest()
+    return contents

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ import pytest
 
 from tests.cli.helpers import run_cli
 from tests.helpers import spectra
-from tests.helpers.workflow import create_search_project, list_started_rules
+from tests.helpers.workflow import create_search_project, list_started_rules, read_visible_outputs
 
 EVENT_COUNT, SIGNAL_COUNT = 30_000, 300
 TABLE_PATH = "results/search/tables/search_result.csv"
@@ -36,24 +35,6 @@ def create_blind_project(directory, has_signal):
     project = create_search_project(directory, data, centers=[3100, 3500], blind=True, toys=200)
     project.config |= {"selection": ["deta < 1.3"], "column_roles": {"deta": "ignored"}}
     return project
-
-
-def read_visible_outputs(project):
-    """Return all that a run wrote, except the events' own cache, checksums and times."""
-    contents = {}
-    for path in sorted(project.results.rglob("*.*")):
-        name = path.relative_to(project.results).as_posix()
-        if path.is_dir() or re.match(r"cache/|provenance|history/(seen|.*provenance)", name):
-            continue
-        if path.suffix == ".log":
-            contents[name] = re.sub(
-                r"(?m)^.* Progress: .*\n|^[\d-]+ [\d:,]+ |in [\d.]+ s$|'stamps': .*?\]\]?",
-                "",
-                path.read_text(),
-            )
-        else:
-            contents[name] = hashlib.sha256(path.read_bytes()).hexdigest()
-    return contents
 
 
 def test_no_blind_output_reveals_a_signal_that_unblinding_finds(tmp_path):

@@ -13,7 +13,12 @@ import yaml
 
 from kitchensink.io.results import read_results
 from tests.helpers import spectra
-from tests.helpers.workflow import LABEL, create_search_project, list_started_rules
+from tests.helpers.workflow import (
+    LABEL,
+    create_search_project,
+    list_started_rules,
+    read_visible_outputs,
+)
 
 GENERATED_COUNT, SIGNAL_COUNT, LUMINOSITY_FB = 4000, 1000, 2
 
@@ -94,22 +99,43 @@ def test_limits_are_exported_and_a_new_signal_reuses_the_search(tmp_path):
     assert values == pytest.approx(table.observed_pb[["low", "high"]].tolist(), rel=1e-4)
 
 
+def replace_events_by_signal(project, center):
+    """Keep the total count, which a blind run shows."""
+    data = pd.read_parquet(path := project.directory / "data.parquet")
+    signal = spectra.generate_signal(np.random.default_rng(2), 400, center)
+    data.loc[data.index[data.mjj.between(3100, 4400)][:400]] = signal.to_numpy()
+    data.to_parquet(path)
+
+
+def create_blind_limit_project(directory, signal_center=None):
+    project = create_limit_project(directory, centers=[3500, 3900], blind=True)
+    project.config["reach"] = {"repeats": 2, "hypotheses": 1, "targets": [3]}
+    project.config["limits"]["widths"] = [1]
+    if signal_center:
+        replace_events_by_signal(project, signal_center)
+    return project
+
+
+@pytest.mark.slow
+def test_blind_figures_and_summary_do_not_depend_on_an_excess_at_the_signals_mass(tmp_path):
+    outputs = []
+    for center in (None, 3500):
+        project = create_blind_limit_project(tmp_path / str(center), center)
+        terminal = project.run("results", "hepdata", "summary", "--quiet", "all", cores=1)
+        outputs.append(read_visible_outputs(project) | {"terminal": terminal})
+    assert outputs[0] == outputs[1]
+    assert {"figures/upper_limits.png", "figures/reach_curves.pdf", "summary.html"} < {*outputs[0]}
+
+
 def test_blind_limits_and_reach_do_not_depend_on_an_excess_at_any_tested_mass(tmp_path):
     outputs = []
-    for name in ("background", "signal"):
-        project = create_limit_project(tmp_path / name, centers=[3500, 3900], blind=True)
-        project.config["reach"] = {"repeats": 2, "hypotheses": 1, "targets": [3]}
-        project.config["limits"]["widths"] = [1]
-        if name == "signal":  # it replaces events, so that the total count stays
-            data = pd.read_parquet(path := project.directory / "data.parquet")
-            signal = spectra.generate_signal(np.random.default_rng(2), 400, 3900)
-            data.loc[data.index[data.mjj.between(3100, 4400)][:400]] = signal.to_numpy()
-            data.to_parquet(path)
+    for center in (None, 3900):
+        project = create_blind_limit_project(tmp_path / str(center), center)
         output = project.run("hepdata", "results/search/tables/reach.csv")
         assert "score_window" not in list_started_rules(output)
-        paths = [*project.results.glob("tables/*.csv"), *project.results.glob("limits/**/*.*")]
-        outputs.append({path.relative_to(project.results): path.read_bytes() for path in paths})
-    assert len(outputs[0]) > 10 and outputs[0] == outputs[1]
+        outputs.append(read_visible_outputs(project))
+    assert outputs[0] == outputs[1]
+    assert {"tables/reach.csv", "limits/hepdata.zip", "limits/workspaces/low.json"} < {*outputs[0]}
     blind = project.read_table("limits").iloc[0]
     assert blind.is_blind and np.isnan([blind.observed_pb, blind.inclusive_observed_pb]).all()
     assert blind.test == "classifier"
