@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from kitchensink._numba.decorators import inline_kernel, kernel
+from kitchensink._numba.decorators import inline_kernel, kernel, non_allocating_kernel
 
 # A peak is a Gaussian, a fraction of which is convolved with an exponential on either side.
 # The tails' length is in units of the width.
@@ -19,7 +19,6 @@ _POOR_FIT_TOLERANCE = 1e-3  # relative to the deviance beyond twice the number o
 _MIN_DAMPING, _MAX_DAMPING = 1e-11, 1e5
 _MAX_LOG_RATE = 100.0
 _MIN_VARIANCE = 1e-4  # of a bin in the Fisher information, which diverges for an empty one
-_DERIVATIVE_STEP = 1e-5
 _MAX_CORE_OFFSET = 6.5  # in widths; the Gaussian is negligible beyond it
 
 
@@ -34,39 +33,62 @@ def _compute_tail_deficit(z: float, length: float) -> float:
     return math.exp(min(0.5 / length**2 - z / length, 50.0)) * _compute_normal_cdf(z - 1 / length)
 
 
-@kernel
-def integrate_peak(low: float, high: float, values: np.ndarray, start: int) -> float:
-    """Return the fraction from `low` to `high` of the peak whose parameters begin at `start`."""
-    lower = (low - values[start + POSITION]) / values[start + WIDTH]
-    upper = (high - values[start + POSITION]) / values[start + WIDTH]
-    length = values[start + TAIL_LENGTH]
-    total = 0.0
-    if lower < _MAX_CORE_OFFSET and upper > -_MAX_CORE_OFFSET:
-        total = _compute_normal_cdf(upper) - _compute_normal_cdf(lower)
-    if values[start + LOW_TAIL] > 0 and lower < _MAX_CORE_OFFSET:
-        change = _compute_tail_deficit(-upper, length) - _compute_tail_deficit(-lower, length)
-        total += values[start + LOW_TAIL] * change
-    if values[start + HIGH_TAIL] > 0 and upper > -_MAX_CORE_OFFSET:
-        change = _compute_tail_deficit(lower, length) - _compute_tail_deficit(upper, length)
-        total += values[start + HIGH_TAIL] * change
-    return total
+@inline_kernel
+def _evaluate_peak_cdf(
+    offset: float, values: np.ndarray, start: int, has_tails: bool
+) -> tuple[float, float, float, float, float, float]:
+    """Return the CDF of the peak at `values[start:]`, and its derivatives by the five shapes."""
+    width, length = values[start + WIDTH], values[start + TAIL_LENGTH]
+    low_share, high_share = values[start + LOW_TAIL], values[start + HIGH_TAIL]
+    z = (offset - values[start + POSITION]) / width
+    cdf, density, low, high = 1.0 * (z > 0), 0.0, 0.0, 0.0
+    if abs(z) < _MAX_CORE_OFFSET:
+        cdf, density = _compute_normal_cdf(z), math.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+    if has_tails and z < _MAX_CORE_OFFSET:
+        low = _compute_tail_deficit(-z, length)
+    if has_tails and z > -_MAX_CORE_OFFSET:
+        high = _compute_tail_deficit(z, length)
+    core_share, tails = 1 - low_share - high_share, low_share * low + high_share * high
+    by_position = -(core_share * density + tails / length) / width
+    shift = low_share * low - high_share * high
+    by_length = ((low_share - high_share) * density - shift / length - z * tails) / length**2
+    return cdf + shift, by_position, z * by_position, low, -high, by_length
 
 
-@kernel
+@non_allocating_kernel
+def integrate_peak(
+    bins: np.ndarray, values: np.ndarray, start: int, has_tails: bool, jacobian: np.ndarray
+) -> None:
+    """Fill the PEAK_SIZE rows of `jacobian[start:]`. The first is each bin's share of the peak."""
+    upper = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    for index in range(bins.shape[1]):
+        lower = upper
+        if index == 0 or bins[0, index] != bins[1, index - 1]:
+            lower = _evaluate_peak_cdf(bins[0, index], values, start, has_tails)
+        upper = _evaluate_peak_cdf(bins[1, index], values, start, has_tails)
+        jacobian[start, index] = upper[0] - lower[0]
+        for term in range(1, PEAK_SIZE):
+            jacobian[start + term, index] = values[start] * (upper[term] - lower[term])
+
+
+@non_allocating_kernel
 def _evaluate_model(
     bins: np.ndarray,
     design: np.ndarray,
     templates: np.ndarray,
     values: np.ndarray,
+    bounds: np.ndarray,
     means: np.ndarray,
     jacobian: np.ndarray,
 ) -> float:
-    """Return the deviance. Fills `means` and the Jacobian's columns but those of peak shapes."""
+    """Return the deviance, and fill `means` and `jacobian`."""
     node_count, bin_count, order = design.shape
     first_peak, deviance = order + len(templates), 0.0
+    for start in range(first_peak, len(values), PEAK_SIZE):
+        has_tails = bounds[1, start + LOW_TAIL] + bounds[1, start + HIGH_TAIL] > 0
+        integrate_peak(bins, values, start, has_tails, jacobian)
     for index in range(bin_count):
-        low, high, count = bins[0, index], bins[1, index], bins[2, index]
-        background = 0.0
+        count, background = bins[2, index], 0.0
         for term in range(order):
             jacobian[term, index] = 0.0
         for node in range(node_count):
@@ -83,7 +105,6 @@ def _evaluate_model(
             jacobian[term, index] = templates[term - order, index]
             mean += values[term] * jacobian[term, index]
         for start in range(first_peak, len(values), PEAK_SIZE):
-            jacobian[start, index] = integrate_peak(low, high, values, start)
             mean += values[start] * jacobian[start, index]
         means[0, index], means[1, index] = background, mean
         if not mean > 0:
@@ -93,7 +114,7 @@ def _evaluate_model(
     return deviance
 
 
-@kernel
+@non_allocating_kernel
 def _solve_in_place(matrix: np.ndarray, vector: np.ndarray, size: int) -> None:
     """Solve a positive definite system by Gaussian elimination. `vector` becomes the solution."""
     for pivot in range(size):
@@ -170,26 +191,16 @@ def maximize_likelihood(
         values[term] = step[term]
 
     trial, trial_means, trial_jacobian = values.copy(), means.copy(), jacobian.copy()
-    deviance = _evaluate_model(bins, design, templates, values, means, jacobian)
-    fractions = np.zeros(bin_count)
-    damping, has_converged, first_peak = _MIN_DAMPING, False, order + len(templates)
+    deviance = _evaluate_model(bins, design, templates, values, bounds, means, jacobian)
+    damping, has_converged = _MIN_DAMPING, False
     for iteration in range(_MAX_ITERATIONS + 1):
         for index in range(bin_count):
             precisions[index] = bins[4, index] / max(means[1, index], _MIN_VARIANCE)
             residuals[index] = bins[4, index] * (bins[2, index] / means[1, index] - 1)
             residuals[index] /= precisions[index]
         for term in range(order, size):
-            start = term - (term - first_peak) % PEAK_SIZE if term >= first_peak else term
             is_free, value, gradient = bounds[0, term] < bounds[1, term], values[term], 0.0
-            for index in range(bin_count if term == start else 0):
-                fractions[index] = jacobian[term, index]
             for index in range(bin_count if is_free else 0):
-                if term != start:
-                    values[term] = value + _DERIVATIVE_STEP
-                    shifted = integrate_peak(bins[0, index], bins[1, index], values, start)
-                    values[term] = value
-                    change = shifted - fractions[index]
-                    jacobian[term, index] = values[start] * change / _DERIVATIVE_STEP
                 gradient += jacobian[term, index] * precisions[index] * residuals[index]
             if not is_free or value == bounds[int(gradient > 0), term]:
                 for index in range(bin_count):
@@ -200,7 +211,9 @@ def maximize_likelihood(
             step = _compute_step(jacobian, precisions, residuals, damping)
             for term in range(size):
                 trial[term] = min(max(values[term] + step[term], bounds[0, term]), bounds[1, term])
-            new = _evaluate_model(bins, design, templates, trial, trial_means, trial_jacobian)
+            new = _evaluate_model(
+                bins, design, templates, trial, bounds, trial_means, trial_jacobian
+            )
             if new <= deviance + 1e-9:
                 break
             damping = max(10 * damping, 1e-5)

@@ -19,9 +19,9 @@ def measure_peak(values: FloatArray) -> FloatArray:
     """
     extent = values[WIDTH] * (3 + 1.5 * values[TAIL_LENGTH])
     grid = values[POSITION] + extent * np.linspace(-1, 1, _GRID_SIZE)
-    density = np.array(
-        [integrate_peak(x - extent / 300, x + extent / 300, values, 0) for x in grid]
-    )
+    jacobian, half_step = np.empty((len(values), _GRID_SIZE)), (grid[1] - grid[0]) / 2
+    integrate_peak(np.array([grid - half_step, grid + half_step]), values, 0, True, jacobian)
+    density = jacobian[0]
     top, levels = density.argmax(), density.max() * np.array([_TOP_LEVEL, 0.5])
     lower = np.interp(levels, density[: top + 1], grid[: top + 1])
     upper = np.interp(levels, density[top:][::-1], grid[top:][::-1])
