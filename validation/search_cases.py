@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from kitchensink.features import dijet_features
 from kitchensink.features.names import list_stored_names
 from kitchensink.search import scan
 from tests.helpers import masses, spectra
-from validation.backgrounds import GENERATORS
+from validation import backgrounds, held_out_backgrounds
 
 type Row = dict[str, Any]
 type Cases = Iterator[tuple[Row, Callable[[np.random.Generator], Row]]]
@@ -130,14 +131,17 @@ def list_mismodelling_cases(inputs: Inputs) -> Cases:
         yield {"kind": kind, "draw": draw}, run_case
 
 
-def list_held_out_cases(inputs: Inputs) -> Cases:
+def list_background_cases(module: ModuleType) -> Cases:
+    """List 20 draws from each `generate_*` function of `module`."""
+    kinds = [name.removeprefix("generate_") for name in vars(module) if name.startswith("generate_")]
+
     def run_case(rng: np.random.Generator, kind: str, count: int) -> Row:
-        table = GENERATORS[kind](rng, count)
+        table = getattr(module, f"generate_{kind}")(rng, count)
         if table.shape[1] > 1:
             return run_scan(rng, table, centers=[3400, 3540], n_members=3, n_toys=500)
         return run_scan(rng, table, centers=None, mass_range=(3200, 3750))
 
-    for draw, kind in itertools.product(range(20), GENERATORS):
+    for draw, kind in itertools.product(range(20), kinds):
         count = EVENT_COUNTS[draw % len(EVENT_COUNTS)]
         yield {"kind": kind, "draw": draw}, functools.partial(run_case, kind=kind, count=count)
 
@@ -155,7 +159,7 @@ def list_edge_cases(inputs: Inputs) -> Cases:
 def list_small_null_cases(inputs: Inputs) -> Cases:
     def run_case(rng: np.random.Generator) -> Row:
         table = spectra.generate_background(rng, 4000, spectra.WIDE_RANGE)
-        return run_scan(rng, table, n_members=2, n_toys=300)
+        return run_scan(rng, table, n_members=1, n_folds=5, n_toys=200)
 
     return (({"kind": "toy", "draw": draw}, run_case) for draw in range(2000))
 
@@ -220,7 +224,8 @@ def list_dimuon_cases(inputs: Inputs) -> Cases:
 STUDIES: dict[str, Callable[[Inputs], Cases]] = {
     "mismodelling": list_mismodelling_cases,
     "edges": list_edge_cases,
-    "held_out": list_held_out_cases,
+    "untidy": lambda inputs: list_background_cases(backgrounds),
+    "held_out": lambda inputs: list_background_cases(held_out_backgrounds),
     "small_nulls": list_small_null_cases,
     "large_nulls": list_large_null_cases,
     "other_shower": list_other_shower_cases,

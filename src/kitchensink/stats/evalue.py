@@ -4,6 +4,7 @@ The data are counts [fold, rank bin, mass bin]. Under the null hypothesis, the m
 fold's events are exchangeable with respect to their ranks, up to a trend convex in log mass.
 """
 
+import functools
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import nnls
 from scipy.special import logsumexp
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 type FloatArray = NDArray[np.float64]
 
@@ -23,6 +24,7 @@ _PROFILE_HEIGHTS = np.array([0.4, 0.75, 0.95])
 _RAMP_STARTS, _RAMP_LENGTH = np.array([-1.0, 0.4, 0.7]), 0.3
 _MAX_QUANTILE = 0.5
 _TOY_BATCH_SIZE = 1000
+_get_thread_controller = functools.cache(ThreadpoolController)  # it reads all loaded libraries
 
 
 def get_quantile_edges(signal_region_count: int) -> FloatArray:
@@ -129,7 +131,8 @@ class MixtureTest:
     def _compute_profile_terms(self, counts: NDArray[np.integer]) -> FloatArray:
         flat_counts = counts.reshape(*counts.shape[:-3], -1).astype(np.float64)
         flat_factors = self.log_factors.reshape(len(self.log_factors), -1)
-        with threadpool_limits(1, "blas"):  # or the order of a sum could depend on the core count
+        # With more threads, the order of a sum could depend on the core count.
+        with _get_thread_controller().limit(limits=1, user_api="blas"):
             return flat_counts @ flat_factors.T
 
     def compute_log_evalue(self, counts: NDArray[np.integer]) -> FloatArray:

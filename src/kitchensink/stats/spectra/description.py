@@ -27,6 +27,7 @@ from kitchensink.stats.spectra.fitting import (
 from kitchensink.stats.spectra.histogram import Spectrum
 
 MIN_FIT_PVALUE = 0.005
+MAX_MISFIT = 6.0  # of a fit that counts as good with its spurious signal
 EDGE_OFFSET = 2.0  # a nearer edge is compared with the tested peak, and does not end a range
 # The log of a smooth background is less concave than that of a Gaussian five resolutions wide.
 _MAX_CONCAVITY, _MIN_CONCAVITY_ERROR = 5.0**-2, 1e-3
@@ -227,15 +228,16 @@ def describe_spectrum(
     chi_square, freedom = compute_chi_square(fitter, fit)
     tests = (chi_square, freedom), (gain, 2), (_test_concavity(fitter, fit) ** 2, 1)
     misfit = max(value - chdtri(freedom, MIN_FIT_PVALUE) for value, freedom in tests)
-    if misfit > 0:
-        return Description(fitter, fit, orders, float(misfit), np.nan)
+    misfit = max(float(misfit), 0.0)
+    if misfit > MAX_MISFIT:
+        return Description(fitter, fit, orders, misfit, np.nan)
 
     # An edge has as many parameters as a peak, and its cost counts only its height.
     max_cost = compute_cost(fit) - PEAK_PENALTY + ORDER_PENALTY
     own_peaks = tuple(peak for peak in fit.peaks if abs(peak.position) < OWN_OFFSET)
-    edge_offset = 0 if min_offset else EDGE_OFFSET
+    edge_offset, costs = 0 if min_offset else EDGE_OFFSET, (max_cost - MAX_MISFIT, max_cost)
     for peaks in dict.fromkeys([own_peaks, fit.peaks, ()]):
-        cost, position = fit_best_edge(fitter, fit, orders, peaks, template, edge_offset, max_cost)
+        cost, position = fit_best_edge(fitter, fit, orders, peaks, template, edge_offset, costs)
         if cost < max_cost:
-            return Description(fitter, fit, orders, max_cost - cost, position)
-    return Description(fitter, fit, orders, 0.0, np.nan)
+            return Description(fitter, fit, orders, max(max_cost - cost, misfit), position)
+    return Description(fitter, fit, orders, misfit, np.nan)

@@ -19,7 +19,7 @@ from kitchensink.stats.spectra.fitting import (
     compute_cost,
     count_shapes,
 )
-from kitchensink.stats.spectra.histogram import Spectrum
+from kitchensink.stats.spectra.histogram import Interval, Spectrum
 
 _WIDTHS = np.array([0.05, 0.6, 1.3, 2.5])  # in resolutions
 _MAX_SLOPE_CHANGE = 0.5  # of the log density at an endpoint, per resolution
@@ -111,12 +111,13 @@ def fit_best_edge(
     peaks: Sequence[Peak],
     template: FloatArray | None = None,
     min_offset: float = 0.0,
-    max_cost: float = np.inf,
+    cost_range: Interval = (-np.inf, np.inf),
 ) -> tuple[float, float]:
     """Return the cost and the position of the best edge, with only `peaks` of those of `fit`.
 
-    With a `max_cost`, the search ends once it is clear on which side of that the cost is.
+    The search ends once it is clear that the cost is outside `cost_range`.
     """
+    min_cost, max_cost = cost_range
     # With more coefficients than `fit` has parameters, an edge could take any shape.
     spare_count = 2 * max(count_shapes(fit.peaks) - count_shapes(peaks) - 1, 0)
     orders = Orders(orders.lowest, min(orders.highest, fit.family.order + spare_count))
@@ -140,7 +141,7 @@ def fit_best_edge(
         for _ in range(_MAX_SWEEPS):
             previous = cost
             for shift, log_factor in ((step, 0), (-step, 0), (0, step), (0, -step)):
-                if cost < max_cost < np.inf:
+                if cost < min_cost:
                     return cost, edge.position
                 width = min(edge.width * np.exp(log_factor), _WIDTHS[-1])
                 trial = edge._replace(position=edge.position + shift, width=width)
@@ -153,7 +154,7 @@ def fit_best_edge(
     best = np.inf, np.nan
     for order in dict.fromkeys([fit.family.order, orders.highest]):
         start = fit._replace(family=Family(LOG_POLYNOMIAL, order))
-        if best[0] < max_cost < np.inf or not (
+        if best[0] < min_cost or not (
             candidates := _scan_edges(fitter, start, peaks, linear_terms, min_offset)
         ):
             break
@@ -166,11 +167,14 @@ def fit_best_edge(
     return best
 
 
-def fit_monotonic_efficiency(spectrum: Spectrum) -> float:
-    """Return the deviance of the best rising or falling efficiency, of any shape."""
+def fit_monotonic_efficiency(spectrum: Spectrum) -> tuple[float, int]:
+    """Return the deviance of the best rising or falling efficiency, and its number of levels.
+
+    That number estimates the degrees of freedom (Meyer and Woodroofe, Ann. Stat. 28 (2000) 1083).
+    """
     counts, exposure = spectrum.counts, spectrum.exposure
     fits = (
         isotonic_regression(counts / exposure, weights=exposure, increasing=b)
         for b in (True, False)
     )
-    return min(compute_deviance(counts, exposure * fit.x) for fit in fits)
+    return min((compute_deviance(counts, exposure * fit.x), len(fit.weights)) for fit in fits)

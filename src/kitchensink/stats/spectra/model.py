@@ -6,9 +6,12 @@ from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import chdtri
 
 from kitchensink.stats.poisson import FloatArray, compute_deviance
 from kitchensink.stats.spectra.description import (
+    MAX_MISFIT,
+    MIN_FIT_PVALUE,
     Description,
     add_peaks,
     create_fitter,
@@ -29,11 +32,13 @@ from kitchensink.stats.spectra.histogram import Spectrum
 from kitchensink.stats.spectra.likelihood import AMPLITUDE, PEAK_SIZE, POSITION, WIDTH
 from kitchensink.stats.spectra.peak_shape import measure_peak
 
-MAX_ERROR_SCALE = 2.0  # of a fit that still counts as good
 _PROFILE_PENALTY = 1.0  # of a coefficient in the discrete profiling (arXiv:1408.6865)
 _MAX_PEAK_SHARE = 0.5  # of a bin, above which it belongs to a peak
 _SHAPE_STEP = 0.01
 _MISFIT_MODES = 2  # a misfit is taken to be shared by this many shapes, of which one is the signal
+MAX_ERROR_SCALE = (1 + MAX_MISFIT / _MISFIT_MODES) ** 0.5  # of a fit that still counts as good
+_MAX_SMOOTH_ORDER = 5  # a background that needs more coefficients has an unresolved edge
+_MAX_EDGE_OFFSET = 3.0  # of an edge whose shoulder can be the excess
 
 
 class PeakEstimate(NamedTuple):
@@ -59,12 +64,14 @@ def _confine_neighbour(peak: Peak) -> Peak:
 class SpectrumModel:
     """A signal template, on a background of profiled smooth families and neighbouring peaks.
 
-    The families have up to `spare_order` coefficients more than the description needs.
+    The families have up to `spare_order` coefficients more than the description needs. If the
+    range is shortened, `parent` is the model of all bins.
     """
 
     description: Description
     template: FloatArray  # the fraction of the signal in each bin
     spare_order: int = 1
+    parent: SpectrumModel | None = None
 
     @property
     def spectrum(self) -> Spectrum:
@@ -194,8 +201,19 @@ class SpectrumModel:
         in_others = sum(p.amplitude * p.integrate_core(self.spectrum.offsets) for p in others)
         is_used = in_others < _MAX_PEAK_SHARE * fit.mean
         spectrum = self.spectrum.take(is_used)
-        edge_deviance = fit_monotonic_efficiency(spectrum)
-        return edge_deviance - compute_deviance(spectrum.counts, fit.mean[is_used])
+        trend_deviance, level_count = fit_monotonic_efficiency(spectrum)
+        extra_count = level_count - int(fit.jacobian.any(axis=1).sum())
+        peak_deviance = compute_deviance(spectrum.counts, fit.mean[is_used])
+        return trend_deviance + _PROFILE_PENALTY * extra_count - peak_deviance
+
+    def _compare_description_with_edge(self) -> float:
+        """Return the extra cost of one edge near the hypothesis. Infinite if it fits poorly."""
+        fit, orders = self.description.fit, self.description.orders
+        start = fit._replace(family=Family(LOG_POLYNOMIAL, orders.highest))
+        cost, position = fit_best_edge(create_fitter(self.spectrum), start, orders, ())
+        max_cost = chdtri(len(self.spectrum), MIN_FIT_PVALUE) + ORDER_PENALTY * orders.highest
+        is_valid = cost < max_cost and abs(position) < _MAX_EDGE_OFFSET
+        return cost + PEAK_PENALTY - compute_cost(fit) if is_valid else np.inf
 
     def compare_peak_with_edge(self) -> float:
         """Return by how much the cost of the best edge exceeds that of the fitted peak."""
@@ -210,6 +228,12 @@ class SpectrumModel:
         )
         # An edge has as many parameters as a peak, and `edge_cost` counts only its height.
         preference = edge_cost - ORDER_PENALTY + PEAK_PENALTY - compute_cost(peak_fit)
+        order = min(peak_fit.family.order, self.description.fit.family.order)
+        preference -= PEAK_PENALTY * (order > _MAX_SMOOTH_ORDER)
+        if self.parent:  # a range that ends on an edge's shoulder shows half of a peak
+            preference = min(
+                preference, self.parent._compare_description_with_edge() + PEAK_PENALTY
+            )
         if not self.spectrum.is_efficiency:
             return preference
         # A step against an efficiency's slope makes a maximum, like a peak with a low tail.

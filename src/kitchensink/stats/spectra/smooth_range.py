@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from kitchensink.stats.spectra.description import MAX_MISFIT
 from kitchensink.stats.spectra.histogram import Spectrum
 from kitchensink.stats.spectra.model import SpectrumModel
 
@@ -13,6 +14,16 @@ MIN_MARGIN = 2.0  # the shortest extent of a range on each side of the hypothesi
 _EXTENTS = (50, 32, 20, 12, 9, 7, 5.5, 4.5, 3.5, 3, 2.5, MIN_MARGIN)
 
 type Bounds = tuple[int, int]  # the first bin of a range, and the bin after its last
+
+
+def _rank_model(model: SpectrumModel) -> tuple[float, float]:
+    """Rank by the signal's error. A small misfit only adds its spurious signal.
+
+    Otherwise a fluctuation just beyond a test's limit would cost most of the range.
+    """
+    misfit = model.description.misfit
+    error = model.estimate_statistical_error() * model.error_scale
+    return misfit if misfit > MAX_MISFIT else 0.0, error
 
 
 def find_smooth_range(
@@ -65,10 +76,8 @@ def find_smooth_range(
     ranges += [widest, (ranges[0][0], widest[1]), (widest[0], ranges[0][1])]
     # What ends the smooth part may reach into it, below the sensitivity of the tests.
     models = [
-        model if bounds == widest else replace(model, spare_order=2)
+        model if bounds == widest else replace(model, spare_order=2, parent=get_model(widest))
         for bounds in dict.fromkeys(ranges)
         if (model := get_model(bounds))
     ]
-    return min(
-        models, key=lambda m: (m.description.misfit, m.estimate_statistical_error()), default=None
-    )
+    return min(models, key=_rank_model, default=None)
