@@ -10,9 +10,7 @@ from scipy.special import expit
 from tests.helpers import masses, spectra
 
 
-def thin_masses(
-    rng: np.random.Generator, mass: np.ndarray, efficiency: np.ndarray
-) -> pd.DataFrame:
+def thin_masses(rng: np.random.Generator, mass: np.ndarray, efficiency: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({"mjj": mass[rng.random(len(mass)) < efficiency]})
 
 
@@ -80,5 +78,3 @@ def generate_recalibration(rng: np.random.Generator, count: int) -> pd.DataFrame
     table = draw_table(rng, count)
     factors = np.where(table.mjj * rng.normal(1, 0.03, len(table)) > 3450, 1.08, 1)
     return table.assign(mj1=table.mj1 * factors, delta_mj=table.delta_mj * factors)
-
-

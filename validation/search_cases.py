@@ -133,7 +133,9 @@ def list_mismodelling_cases(inputs: Inputs) -> Cases:
 
 def list_background_cases(module: ModuleType) -> Cases:
     """List 20 draws from each `generate_*` function of `module`."""
-    kinds = [name.removeprefix("generate_") for name in vars(module) if name.startswith("generate_")]
+    kinds = [
+        name.removeprefix("generate_") for name in vars(module) if name.startswith("generate_")
+    ]
 
     def run_case(rng: np.random.Generator, kind: str, count: int) -> Row:
         table = getattr(module, f"generate_{kind}")(rng, count)
