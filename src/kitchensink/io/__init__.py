@@ -3,5 +3,6 @@
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(
-    __name__, submod_attrs={"table_files": ["read_table"]}
+    __name__,
+    submod_attrs={"histograms": ["Histogram", "read_histogram"], "table_files": ["read_table"]},
 )

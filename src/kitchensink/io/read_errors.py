@@ -11,6 +11,7 @@ from kitchensink.errors import InputError, KitchensinkError
 _DECODER_MODULES = (
     *("uproot.", "h5py.", "tables.", "pandas.io.", "numpy.lib._format_impl.", "numpy.lib._npyio"),
     *("pyarrow.parquet.", "pyarrow._parquet.", "pylhe.", "pyhepmc.", "xml.", "encodings."),
+    "yaml.",
     *("zipfile.", "gzip.", "bz2.", "lzma.", "compression."),
 )
 

@@ -78,7 +78,7 @@ def _is_blend(row: Row, narrow_rows: Sequence[Row]) -> bool:
 
 
 def _fit_total_count(data: SearchData, row: Row) -> Row:
-    """Fit the spectrum of all events with the peak that a selection has shown."""
+    """Fit the spectrum of all events with the peak that a selection or a category has shown."""
 
     def integrate_peak(spectrum: Spectrum) -> np.ndarray:
         low, high = (
@@ -86,12 +86,13 @@ def _fit_total_count(data: SearchData, row: Row) -> Row:
         )
         return ndtr(high) - ndtr(low)
 
-    model = data.build_model(row["mass"], row["extent"], ModelBuilder(signal=integrate_peak))
-    if not model or model.error_scale > MAX_ERROR_SCALE:
+    builder, parts = ModelBuilder(signal=integrate_peak), data.categories.values() or [data]
+    candidates = (part.build_model(row["mass"], row["extent"], builder) for part in parts)
+    if not (models := [m for m in candidates if m and m.error_scale <= MAX_ERROR_SCALE]):
         return {}
-    count = model.best_fit[1].signal_count
+    count = sum(model.best_fit[1].signal_count for model in models)
     shape_error = count * np.nan_to_num(row["width_error"]) / row["width"]
-    error = np.hypot(model.estimate_signal_error(1.0), shape_error)
+    error = np.linalg.norm([shape_error, *(model.estimate_signal_error(1.0) for model in models)])
     return {"signal_count": count, "signal_count_error": error}
 
 
@@ -101,6 +102,6 @@ def build_excess_table(data: SearchData, trials: Sequence[Trial]) -> pd.DataFram
     narrow_rows = _select_distinct([row for row in rows if not row["is_wide"] and not row["cause"]])
     rows = _select_distinct([row for row in rows if not _is_blend(row, narrow_rows)])
     for row in rows:
-        if "selected_count" in row:
+        if "selected_count" in row or data.categories:
             row |= _fit_total_count(data, row)
     return pd.DataFrame(rows, columns=list(EXCESS_COLUMNS)).astype(EXCESS_COLUMNS)

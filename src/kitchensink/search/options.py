@@ -25,6 +25,7 @@ from kitchensink._schema.fields import (
     define_optional_key,
     limit_integer,
     limit_list,
+    limit_mapping,
     limit_number,
 )
 from kitchensink._utils.parameters import (
@@ -35,6 +36,7 @@ from kitchensink._utils.parameters import (
     MAX_WORKING_POINTS,
 )
 from kitchensink.errors import ConfigError
+from kitchensink.events.categories import MAX_CATEGORIES, format_label
 from kitchensink.search import hypotheses
 from kitchensink.search.hypotheses import MAX_RESOLUTION, MAX_WIDTH, MIN_RESOLUTION, Hypothesis
 
@@ -46,6 +48,12 @@ def _coerce_width(value: object) -> float | str:
     """Keep a number as a float, and anything else as text for build_hypotheses to parse."""
     value = coerce_scalar(value)
     return float(value) if type(value) in (int, float) else str(value)  # type: ignore[arg-type]
+
+
+def _format_labels(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {format_label(key): item for key, item in value.items()}
+    return {} if value is None else value
 
 
 def _check_increasing(values: list[float]) -> list[float]:
@@ -67,6 +75,11 @@ MassInterval = Annotated[
 ]
 Density = Annotated[float, limit_number(gt=0, le=1e30)]
 WorkingPoint = Annotated[float, limit_number(gt=0, lt=1)]
+SignalFractions = Annotated[
+    dict[str, Annotated[float, limit_number(ge=0, le=1e15)]],
+    limit_mapping(max_length=MAX_CATEGORIES),
+    BeforeValidator(_format_labels),
+]
 
 
 class BackgroundShape(Section):
@@ -95,6 +108,11 @@ class HypothesisOptions(Section):
     )
     background_shape: BackgroundShape | None = define_optional_key(
         "A known shape of the spectrum, which the inclusive fit multiplies by a smooth function."
+    )
+    signal_fractions: SignalFractions = define_key(
+        "Each [category](../docs/search.md#categories)'s share of a signal, such as "
+        "`{barrel: 0.7, endcap: 0.3}`. By default its share of the background at the tested mass.",
+        {},
     )
     disabled_tests: PossiblyEmptyNameList = define_key(
         "Tests that do not run and are no trials: `classifier`, `tagger`, `inclusive` or a "

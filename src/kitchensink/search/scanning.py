@@ -14,8 +14,11 @@ from kitchensink._utils.progress import create_progress_bar
 from kitchensink._utils.seeds import create_rng
 from kitchensink._utils.threads import resolve_thread_count
 from kitchensink.errors import InputError
+from kitchensink.events.categories import CATEGORY, encode_categories
+from kitchensink.events.histograms import convert_histogram, is_histogram
 from kitchensink.events.table import EventTable
 from kitchensink.features.column_report import format_columns
+from kitchensink.search.categories import normalize_fractions
 from kitchensink.search.feature_input import prepare_features, to_mass_array
 from kitchensink.search.hypotheses import Hypothesis, Width
 from kitchensink.search.options import SearchOptions, get_default
@@ -34,23 +37,14 @@ _WEIGHT_REMEDY = (
 _logger = logging.getLogger(__name__)
 
 
-def prepare_search(
-    mass: NDArray[np.float64],
-    X: ArrayLike | pd.DataFrame | None,
+def _unweight_events(
+    events: EventTable,
+    weights: NDArray[np.float64] | None,
     hypotheses: Sequence[Hypothesis],
-    options: SearchOptions,
-    arguments: Mapping[str, Any],
-    allows_weights: bool = True,
-) -> tuple[SearchData, SearchSettings, dict[str, str | None]]:
-    """Check the `arguments` of `scan` that are no options. The last result is the column report."""
-    thread_count = resolve_thread_count(arguments["n_jobs"])
-    state = check_random_state(arguments["random_state"])
-    seed = state if isinstance(state, int) else int(np.random.default_rng(state).integers(2**31))
-    features, names, subspace, column_report, weights = prepare_features(
-        mass, X, arguments["subspace"], arguments["column_roles"] or {}
-    )
-    _logger.info("%s", "\n".join(format_columns("X", column_report)))
-    events = EventTable(mass, features, {"row": np.arange(len(mass))})
+    seed: int,
+    allows_weights: bool,
+) -> EventTable:
+    mass = events.mass
     lowest_mass = min(hypothesis.list_windows()[0].mass_range[0] for hypothesis in hypotheses)
     if (weights := cap_weights(weights, mass >= lowest_mass, True, "X")) is not None:
         rng = create_rng(seed, "search unweighting", "data")
@@ -61,11 +55,71 @@ def prepare_search(
                 f"X has weights, so only {len(events)} of its {len(mass)} events would be searched "
                 f"and a limit would refer to that part. {_WEIGHT_REMEDY}"
             )
-    check_events(events, hypotheses, names)
+    return events
+
+
+def prepare_search(
+    mass: Any,
+    X: ArrayLike | pd.DataFrame | None,
+    hypotheses: Sequence[Hypothesis],
+    options: SearchOptions,
+    arguments: Mapping[str, Any],
+    allows_weights: bool = True,
+) -> tuple[SearchData, SearchSettings, dict[str, str | None]]:
+    """Check the `arguments` of `scan` that are no options. The last result is the column report.
+
+    `mass` may be a histogram.
+    """
+    thread_count = resolve_thread_count(arguments.get("n_jobs", 1))
+    state = check_random_state(arguments.get("random_state", 0))
+    seed = state if isinstance(state, int) else int(np.random.default_rng(state).integers(2**31))
+    histogram = convert_histogram(mass) if is_histogram(mass) else None
+    categories = arguments.get("categories")
+    if histogram and not (X is None and categories is None):
+        raise InputError(
+            "A histogram has no events to which X or categories could refer. Give None."
+        )
+    mass = np.empty(0) if histogram else to_mass_array(mass)
+    features, names, subspace, column_report, weights = prepare_features(
+        mass, X, arguments.get("subspace"), arguments.get("column_roles") or {}
+    )
+    _logger.info("%s", "\n".join(format_columns("X", column_report)))
+    identifiers: dict[str, np.ndarray] = {"row": np.arange(len(mass))}
+    if categories is not None:
+        codes, labels = encode_categories(categories, len(mass), "The searched events")
+        identifiers[CATEGORY] = np.array(labels, dtype=object)[codes]
+    events = EventTable(mass, features, identifiers)
+    source = histogram or _unweight_events(events, weights, hypotheses, seed, allows_weights)
+    check_events(source, hypotheses, names)
     recipe = get_recipe(options.recipe)
     classifier = Classifier(options.members, recipe, subspace, "fast", thread_count)
     settings = SearchSettings(names, classifier, options, seed)
-    return SearchData(events, settings.background), settings, column_report
+    data = SearchData.from_input(source, settings.background)
+    if options.signal_fractions:
+        normalize_fractions(data, options.signal_fractions)
+    return data, settings, column_report
+
+
+def run_scan(
+    mass: Any,
+    X: ArrayLike | pd.DataFrame | None,
+    options: SearchOptions,
+    arguments: Mapping[str, Any],
+) -> ScanResult:
+    """Test every hypothesis of `options`. The arguments are those of `prepare_search`."""
+    groups, results = options.build_hypotheses(), []
+    data, settings, column_report = prepare_search(
+        mass, X, [group[0] for group in groups], options, arguments
+    )
+    with create_progress_bar("Scanning", len(groups), "hypotheses") as bar:
+        for hypotheses in groups:
+            results.append(list(iter_trials(data, hypotheses, settings)))
+            bar.update()
+    summary = summarise_scan(
+        data, results, settings.features, column_report, options.working_points
+    )
+    classifiers = {h.center: o.model for trials in results for h, _, o in trials if o.model}
+    return replace(summary, classifiers=classifiers)
 
 
 def scan(
@@ -93,6 +147,8 @@ def scan(
     masked_ranges: Sequence[Sequence[float]] = (),
     background_shape: Mapping[str, ArrayLike] | None = None,
     disabled_tests: Sequence[str] = (),
+    categories: ArrayLike | None = None,
+    signal_fractions: Mapping[Any, float] | None = None,
 ) -> ScanResult:
     r"""Search for a resonance in unlabelled events.
 
@@ -153,6 +209,11 @@ def scan(
         fit multiplies it by a smooth function.
     disabled_tests : sequence of str
         Tests that do not run and are no trials: "classifier", "tagger" or "inclusive".
+    categories : array_like, optional
+        A label for each event, such as its year or trigger. The categories are fitted together,
+        each with its own background and range.
+    signal_fractions : mapping, optional
+        Each category's share of a signal. By default its share of the background.
 
     Returns
     -------
@@ -160,16 +221,4 @@ def scan(
         The global p-value, the excesses, the tables and the trained classifiers.
     """
     options = SearchOptions.from_arguments(arguments := locals())
-    groups, results = options.build_hypotheses(), []
-    data, settings, column_report = prepare_search(
-        to_mass_array(mass), X, [group[0] for group in groups], options, arguments
-    )
-    with create_progress_bar("Scanning", len(groups), "hypotheses") as bar:
-        for hypotheses in groups:
-            results.append(list(iter_trials(data, hypotheses, settings)))
-            bar.update()
-    summary = summarise_scan(
-        data, results, settings.features, column_report, options.working_points
-    )
-    classifiers = {h.center: o.model for trials in results for h, _, o in trials if o.model}
-    return replace(summary, classifiers=classifiers)
+    return run_scan(mass, X, options, arguments)

@@ -7,11 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from kitchensink.events.categories import CATEGORY, encode_categories
+from kitchensink.events.histograms import Histogram
 from kitchensink.events.table import ArrayFeatures, EventTable
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.options import HypothesisOptions
 from kitchensink.search.taggers.network import list_tagged_names, tag_events
 from kitchensink.stats.poisson import FloatArray
+from kitchensink.stats.spectra.binned_masses import BinnedMasses, Masses, find_span
 from kitchensink.stats.spectra.building import Background, ModelBuilder, build_spectrum
 from kitchensink.stats.spectra.histogram import Interval, is_in_intervals
 from kitchensink.stats.spectra.model import SpectrumModel
@@ -60,21 +63,77 @@ class SearchSettings:
 
 @dataclass(frozen=True)
 class SearchData:
-    """The searched events, and what several tests derive from them."""
+    """The searched events or histogram, and what several tests derive from them."""
 
-    events: EventTable
+    events: EventTable  # empty for a histogram
     background: Background
     inclusive_mass: FloatArray | None = None  # for the inclusive fit, if not those of `events`
-    _models: dict[Hypothesis, SpectrumModel | None] = field(default_factory=dict, repr=False)
+    histograms: Mapping[str, BinnedMasses] = field(default_factory=dict)  # by category
+    # For some categories, merged into one: the data of all, and the rows of `events` that count.
+    parent: SearchData | None = None
+    rows: np.ndarray | None = None
+    _models: dict[Hypothesis, SpectrumModel | None] = field(
+        default_factory=dict, init=False, repr=False
+    )
+
+    @classmethod
+    def from_input(cls, source: EventTable | Histogram, background: Background) -> Self:
+        if isinstance(source, EventTable):
+            return cls(source, background)
+        histograms = {
+            str(label): BinnedMasses.from_bins(
+                *(a[source.categories == label] for a in (source.low, source.high, source.counts))
+            )
+            for label in np.unique(source.categories)
+        }
+        if len(histograms) == 1:
+            background = background.align_to_bins(*histograms.values())
+        events = EventTable(np.empty(0), ArrayFeatures([], np.empty((0, 0), dtype=np.float32)))
+        return cls(events, background, histograms=histograms)
+
+    @cached_property
+    def _category_rows(self) -> dict[str, np.ndarray]:
+        if (values := self.events.identifiers.get(CATEGORY)) is None:
+            return {}
+        codes, labels = encode_categories(values, len(values), "The searched events")
+        return {label: np.flatnonzero(codes == index) for index, label in enumerate(labels)}
+
+    @cached_property
+    def categories(self) -> dict[str, SearchData]:
+        """The data of each category. It is empty unless there are several."""
+        labels = [] if self.parent else list(self.histograms or self._category_rows)
+        labels = labels if len(labels) > 1 else []
+        return {label: self.merge_categories([label], self.background) for label in labels}
+
+    def merge_categories(self, labels: Sequence[str], background: Background) -> SearchData:
+        """Return the categories `labels` as one. An event keeps its row."""
+        if self.histograms:
+            masses = BinnedMasses.from_sum([self.histograms[label] for label in labels])
+            background = background.align_to_bins(masses)
+            return SearchData(self.events, background, histograms={"": masses}, parent=self)
+        rows = np.sort(np.concatenate([self._category_rows[label] for label in labels]))
+        return SearchData(self.events, background, self.events.mass[rows], parent=self, rows=rows)
 
     @cached_property
     def sorted_mass(self) -> FloatArray:
         return np.sort(self.events.mass if self.inclusive_mass is None else self.inclusive_mass)
 
     @cached_property
+    def masses(self) -> Masses:
+        """The input of the inclusive fit."""
+        histograms = list(self.histograms.values())
+        return BinnedMasses.from_sum(histograms) if histograms else self.sorted_mass
+
+    @cached_property
+    def mass_span(self) -> Interval:
+        """The lowest and the highest mass."""
+        return find_span(self.masses) or (np.nan, np.nan)
+
+    @cached_property
     def usable_rows(self) -> np.ndarray:
         """The events within `fit_range` and outside `masked_ranges`."""
-        return np.flatnonzero(~is_in_intervals(self.events.mass, self.background.excluded_ranges))
+        rows = np.arange(len(self.events)) if self.rows is None else self.rows
+        return rows[~is_in_intervals(self.events.mass[rows], self.background.excluded_ranges)]
 
     @cached_property
     def _tagged_events(self) -> tuple[EventTable, np.ndarray]:
@@ -88,6 +147,8 @@ class SearchData:
 
     def tag_events(self, low: float, high: float) -> EventTable:
         """Return all events with the taggers' scores, which are valid from `low` to `high`."""
+        if self.parent:
+            return self.parent.tag_events(low, high)
         (events, values), rows = self._tagged_events, self.select_rows(low, high)
         rows = rows[~self._is_tagged[rows]]
         values[rows] = tag_events(self.events.take(rows)).read_features(events.features.names)
@@ -102,9 +163,9 @@ class SearchData:
         self, center: float, resolution: float, builder: ModelBuilder | None = None
     ) -> SpectrumModel | None:
         """Model the spectrum of all events. None if too few are on one side of `center`."""
-        spectrum = build_spectrum(self.sorted_mass, center, resolution, self.background)
+        spectrum = build_spectrum(self.masses, center, resolution, self.background)
         builder = self.background.adapt_builder(builder or ModelBuilder())
-        return builder.build_smooth(spectrum, self.sorted_mass[-1]) if spectrum else None
+        return builder.build_smooth(spectrum, self.mass_span[1]) if spectrum else None
 
     def get_model(self, hypothesis: Hypothesis) -> SpectrumModel | None:
         if hypothesis not in self._models:

@@ -1,17 +1,21 @@
 """The mass spectra that a scan reports, with the backgrounds of their models."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
 from kitchensink.search.hypotheses import Hypothesis
+from kitchensink.search.settings import SearchData
 from kitchensink.stats.poisson import FloatArray, compute_poisson_interval, compute_pulls
+from kitchensink.stats.spectra.binned_masses import Masses, count_below, find_span, select_masses
 from kitchensink.stats.spectra.histogram import align_edges
 from kitchensink.stats.spectra.model import SpectrumModel
 
 COLUMNS = [
     *("stage", "center", "is_wide", "working_point", "low", "high", "signal_region", "inclusive"),
     *("observed", "observed_low", "observed_high", "expected", "expected_error", "fitted_signal"),
-    *("pull", "family"),
+    *("pull", "family", "category"),
 ]
 _FULL_SPECTRUM_BINS = (20, 400)  # the fewest and the most
 
@@ -24,14 +28,15 @@ def _build_rows(
     return pd.DataFrame(rows | columns)
 
 
-def build_full_spectrum(sorted_mass: FloatArray, hypothesis: Hypothesis) -> pd.DataFrame:
+def build_full_spectrum(masses: Masses, hypothesis: Hypothesis) -> pd.DataFrame:
     """Histogram all positive masses in logarithmic bins of about half a resolution."""
-    mass = sorted_mass[sorted_mass > 0]
-    low, high = max(mass[0], hypothesis.center / 1000), mass[-1]
+    mass = select_masses(masses, (np.nextafter(0, 1), np.inf))
+    first, high = find_span(mass) or (hypothesis.center, hypothesis.center)
+    low = max(first, hypothesis.center / 1000)
     bin_count = 2 * np.log(high / low) * hypothesis.center / hypothesis.resolution
     edges = np.geomspace(low, high, 1 + int(np.clip(bin_count, *_FULL_SPECTRUM_BINS)))
     edges = align_edges(edges, mass)
-    counts = np.diff(mass.searchsorted(edges))
+    counts = np.diff(count_below(mass, edges))
     return _build_rows("full", edges[:-1], edges[1:], counts, signal_region=False)
 
 
@@ -56,3 +61,50 @@ def build_fit_spectrum(stage: str, model: SpectrumModel, hypothesis: Hypothesis)
         pull=compute_pulls(spectrum.counts, expected),
         family=str(fit.family),
     )
+
+
+def build_category_spectra(
+    data: SearchData, models: Mapping[str, SpectrumModel], hypothesis: Hypothesis
+) -> pd.DataFrame:
+    """Tabulate each category's fit, after their sum over the range that all of them cover."""
+    parts = [
+        build_fit_spectrum("category", model, hypothesis).assign(category=label)
+        for label, model in models.items()
+    ]
+    low, high = max(part.low.min() for part in parts), min(part.high.max() for part in parts)
+    bins = parts[0][(parts[0].low >= low) & (parts[0].high <= high)]
+    edges = np.array([bins.low, bins.high])
+
+    def rebin_column(name: str) -> FloatArray:
+        """Return [category, bin]. The log density is interpolated, or a density of any sign."""
+        centers, rows = edges.mean(axis=0), []
+        for part in parts:
+            density = part[name] / (part.high - part.low)
+            is_positive = bool((density > 0).all())
+            values = np.interp(
+                centers, (part.low + part.high) / 2, np.log(density) if is_positive else density
+            )
+            rows.append((np.exp(values) if is_positive else values) * (edges[1] - edges[0]))
+        return np.array(rows)
+
+    counts = [
+        np.diff(count_below(data.categories[label].masses, edges), axis=0) for label in models
+    ]
+    observed, expected = np.sum(counts, axis=0)[0].round(), rebin_column("expected").sum(axis=0)
+    total = _build_rows(
+        "inclusive",
+        edges[0],
+        edges[1],
+        observed,
+        **{
+            name: bins[name].to_numpy()
+            for name in ("center", "is_wide", "working_point", "signal_region")
+        },
+        expected=expected,
+        expected_error=np.linalg.norm(rebin_column("expected_error"), axis=0),
+        fitted_signal=rebin_column("fitted_signal").sum(axis=0),
+        pull=compute_pulls(observed, expected),
+        family=f"sum of {len(parts)} categories" if len(parts) > 1 else parts[0].family.iloc[0],
+        category="",
+    )
+    return pd.concat([total, *parts], ignore_index=True)

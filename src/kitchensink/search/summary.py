@@ -39,6 +39,13 @@ def _find_ranking(trials: Sequence[Trial]) -> Trial | None:
     return _find_best([trial for trial in trials if trial.outcome.events])
 
 
+def _sum_fitted_signal(outcome: Outcome) -> float:
+    if not outcome.spectrum:
+        return np.nan
+    rows = pd.DataFrame(outcome.spectrum)
+    return float(rows.fitted_signal[rows.stage == rows.stage.iloc[-1]].sum())
+
+
 def _build_row(trials: Sequence[Trial], trial_count: float) -> dict[str, object]:
     """Describe the `trials` of one center, which bears `trial_count` of the scan's trials."""
     outcomes = defaultdict(Outcome, {"wide_" * h.is_wide + test: o for h, test, o in trials})
@@ -65,7 +72,7 @@ def _build_row(trials: Sequence[Trial], trial_count: float) -> dict[str, object]
         "planned_tests": len(trials),
         "lost_tests": sum(map(len, causes.values())),
         "log_evalue": outcomes["classifier"].log_evalue,
-        "inclusive_signal": sum(outcomes["inclusive"].spectrum.get("fitted_signal", [np.nan])),
+        "inclusive_signal": _sum_fitted_signal(outcomes["inclusive"]),
         "window_low": window_low,
         "window_high": window_high,
         **dict.fromkeys(_CUT_COLUMNS, np.nan),
@@ -139,7 +146,7 @@ def summarise_scan(
     A lost test still counts as a trial, since that outcome depends on the data.
     """
     trials = [trial for group in groups for trial in group]
-    spectra = [spectrum_tables.build_full_spectrum(data.sorted_mass, trials[0].hypothesis)]
+    spectra = [spectrum_tables.build_full_spectrum(data.masses, trials[0].hypothesis)]
     rows = [_build_row(group, len(trials) / len(groups)) for group in groups]
     for row, group in zip(rows, groups, strict=True):
         spectra += [pd.DataFrame(t.outcome.spectrum) for t in group if t.outcome.spectrum]
@@ -165,6 +172,7 @@ def summarise_scan(
         .assign(
             is_wide=lambda rows: rows.is_wide.eq(True),
             family=lambda rows: rows.family.astype("str").fillna(""),
+            category=lambda rows: rows.category.astype("str").fillna(""),
         ),
         *_describe_selected_events(data, groups[best_index], names, table.iloc[best_index]),
         pd.DataFrame(checks, columns=["center", "is_wide", "test", *Check._fields]),

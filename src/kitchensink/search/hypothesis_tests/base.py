@@ -80,10 +80,14 @@ class HypothesisTest(ABC):
         The prefix of its columns, and its name in `disabled_tests`.
     priority : int
         Tests are listed by increasing priority.
+    fits_categories : bool
+        Whether `run` handles `data.categories` itself. Otherwise it gets the categories that are
+        smooth at the hypothesis, merged into one.
     """
 
     name: ClassVar[str]
     priority: ClassVar[int] = 100
+    fits_categories: ClassVar[bool] = False
 
     def is_applicable(self, settings: SearchSettings) -> bool:
         """Tell whether the test is planned. That must not depend on the events.

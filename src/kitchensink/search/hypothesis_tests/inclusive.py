@@ -2,34 +2,74 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from kitchensink.search.categories import normalize_fractions, pool_categories
 from kitchensink.search.checks import Check
 from kitchensink.search.excess_check import MIN_EXCESS_SIGNIFICANCE, check_excess
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.hypothesis_tests import HYPOTHESIS_TESTS, HypothesisTest, Outcome
 from kitchensink.search.settings import SearchData, SearchSettings
-from kitchensink.search.spectrum_tables import build_fit_spectrum
-from kitchensink.stats.spectra.model import MAX_ERROR_SCALE
+from kitchensink.search.spectrum_tables import build_category_spectra, build_fit_spectrum
+from kitchensink.stats.spectra.joint import compute_joint_significance, estimate_peak_background
+from kitchensink.stats.spectra.model import MAX_ERROR_SCALE, SpectrumModel
 
 TOO_FEW_EVENTS = "too few events on one side of the mass"
 POOR_FIT = "no smooth function fits the spectrum"
 
 
+def _check_error_scale(name: str, model: SpectrumModel) -> Check:
+    scale = model.error_scale
+    return Check(name, *model.spectrum.mass_range, scale, MAX_ERROR_SCALE, scale <= MAX_ERROR_SCALE)
+
+
+def _is_usable(model: SpectrumModel) -> bool:
+    """A poor fit counts only for an excess that remains with its larger error."""
+    is_good = model.error_scale <= MAX_ERROR_SCALE
+    return is_good or model.compute_significance() >= MIN_EXCESS_SIGNIFICANCE
+
+
+def _test_categories(data: SearchData, hypothesis: Hypothesis, settings: SearchSettings) -> Outcome:
+    """Fit the categories together. An excess is checked in the spectrum that shows it best."""
+    given = settings.options.signal_fractions
+    fractions = normalize_fractions(data, given) if given else {}
+    candidates = {label: part.get_model(hypothesis) for label, part in data.categories.items()}
+    if not (models := {label: model for label, model in candidates.items() if model}):
+        return Outcome(cause=TOO_FEW_EVENTS)
+    checks = [_check_error_scale(f"error_scale ({label})", m) for label, m in models.items()]
+    if not (usable := {label: model for label, model in models.items() if _is_usable(model)}):
+        unchecked = max(m.compute_significance() * m.error_scale for m in models.values())
+        return Outcome(cause=POOR_FIT, unchecked_significance=unchecked, checks=checks)
+    shares = [fractions.get(label, estimate_peak_background(m)) for label, m in usable.items()]
+    significance = compute_joint_significance(list(usable.values()), np.array(shares))
+    spectra = build_category_spectra(data, usable, hypothesis)
+    outcome = Outcome(
+        significance, "", significance, checks=checks, spectrum=spectra.to_dict("list")
+    )
+
+    def choose_model() -> SpectrumModel:
+        pooled = pool_categories(data, hypothesis).get_model(hypothesis)
+        return max(filter(None, [pooled, *usable.values()]), key=SpectrumModel.compute_significance)
+
+    return check_excess(outcome, choose_model)
+
+
 @HYPOTHESIS_TESTS.register
 class InclusiveTest(HypothesisTest):
-    name, priority = "inclusive", 30
+    name, priority, fits_categories = "inclusive", 30, True
 
     def run(self, data: SearchData, hypothesis: Hypothesis, settings: SearchSettings) -> Outcome:
+        if data.categories:
+            return _test_categories(data, hypothesis, settings)
         if not (model := data.get_model(hypothesis)):
             return Outcome(cause=TOO_FEW_EVENTS)
-        significance, scale = model.compute_significance(), model.error_scale
-        is_good = scale <= MAX_ERROR_SCALE
-        check = Check("error_scale", *model.spectrum.mass_range, scale, MAX_ERROR_SCALE, is_good)
+        significance = model.compute_significance()
         outcome = Outcome(
             significance,
-            unchecked_significance=significance * scale,
-            checks=[check],
+            unchecked_significance=significance * model.error_scale,
+            checks=[_check_error_scale("error_scale", model)],
             spectrum=build_fit_spectrum("inclusive", model, hypothesis).to_dict("list"),
         )
-        if significance < MIN_EXCESS_SIGNIFICANCE and not is_good:
+        if not _is_usable(model):
             outcome = replace(outcome, significance=float("nan"), cause=POOR_FIT)
         return check_excess(outcome, lambda: model)

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from kitchensink._utils.parameters import check_integer, check_number, check_numbers, to_float_array
 from kitchensink._utils.seeds import create_rng
 from kitchensink.errors import ConfigError, InputError, KitchensinkError
+from kitchensink.events.histograms import Histogram
 from kitchensink.events.table import ArrayFeatures
-from kitchensink.search.feature_input import read_trained_features, to_mass_array
+from kitchensink.search.feature_input import read_trained_features
 from kitchensink.search.hypotheses import Hypothesis, Width, build_hypotheses
 from kitchensink.search.hypothesis_tests import list_planned_tests
 from kitchensink.search.limits import constants
@@ -146,7 +147,7 @@ def _train_classifier(
 
 
 def compute_upper_limit(
-    mass: ArrayLike,
+    mass: ArrayLike | Histogram,
     X: ArrayLike | pd.DataFrame | None,
     signal_mass: ArrayLike,
     signal_X: ArrayLike | pd.DataFrame | None,
@@ -172,6 +173,8 @@ def compute_upper_limit(
     masked_ranges: Sequence[Sequence[float]] = (),
     background_shape: Mapping[str, ArrayLike] | None = None,
     disabled_tests: Sequence[str] = (),
+    categories: ArrayLike | None = None,
+    signal_fractions: Mapping[Any, float] | None = None,
 ) -> UpperLimit:
     """Compute the 95% CLs upper limit on a signal, from the search's best test for it.
 
@@ -181,8 +184,8 @@ def compute_upper_limit(
 
     Parameters
     ----------
-    mass : array_like
-        The resonance variable of each searched event.
+    mass : array_like or histogram
+        The resonance variable of each searched event, or a histogram as for `scan_histogram`.
     X : DataFrame, array_like or None
         Their features, as for `scan`. Without any, the limit is the inclusive one.
     signal_mass : array_like
@@ -223,13 +226,15 @@ def compute_upper_limit(
         As for `scan`.
     fit_range, masked_ranges, background_shape, disabled_tests : optional
         As for `scan`, also with a `result`.
+    categories, signal_fractions : optional
+        Likewise. The limit counts the signal events of all categories.
 
     Returns
     -------
     UpperLimit
         The observed and the expected limits, those of the inclusive search, and the workspace.
     """
-    arguments, mass = locals(), to_mass_array(mass)
+    arguments = locals()
     bounds = constants.MIN_INJECTION_COUNT, constants.MAX_INJECTION_COUNT
     injection_count = check_integer("n_injections", n_injections, *bounds)
     uncertainties = _check_uncertainties({} if uncertainties is None else uncertainties)
@@ -266,7 +271,7 @@ def compute_upper_limit(
 
 
 def compute_model_independent_limits(
-    mass: ArrayLike,
+    mass: ArrayLike | Histogram,
     centers: float | Sequence[float] | None = None,
     *,
     mass_range: Sequence[float] | None = None,
@@ -277,6 +282,8 @@ def compute_model_independent_limits(
     masked_ranges: Sequence[Sequence[float]] = (),
     background_shape: Mapping[str, ArrayLike] | None = None,
     random_state: int = 0,
+    categories: ArrayLike | None = None,
+    signal_fractions: Mapping[Any, float] | None = None,
 ) -> pd.DataFrame:
     """Compute 95% CLs upper limits on the events in a Gaussian peak, against its mass and width.
 
@@ -284,8 +291,8 @@ def compute_model_independent_limits(
 
     Parameters
     ----------
-    mass : array_like
-        The resonance variable of each searched event.
+    mass : array_like or histogram
+        The resonance variable of each searched event, or a histogram as for `scan_histogram`.
     centers, mass_range, resolution : optional
         The masses to test, as for `scan`.
     widths : sequence of float
@@ -297,6 +304,8 @@ def compute_model_independent_limits(
         As for `scan`.
     random_state : int
         The seed of the toys.
+    categories, signal_fractions : optional
+        As for `scan`.
 
     Returns
     -------
@@ -308,7 +317,8 @@ def compute_model_independent_limits(
     bounds = constants.MIN_WIDTH, constants.MAX_WIDTH
     widths = [check_number("widths", w, *bounds, "[]") for w in check_numbers("widths", widths, 20)]
     hypotheses = [group[0] for group in options.build_hypotheses()]
-    arguments |= {"n_jobs": 1, "subspace": None, "column_roles": None}
-    data, settings, _ = prepare_search(to_mass_array(mass), None, hypotheses, options, arguments)
+    data, settings, _ = prepare_search(mass, None, hypotheses, options, arguments)
     blinding = Blinding(blind_range=find_blind_range(hypotheses)) if blind else None
-    return tabulate_gaussian_limits(data, hypotheses, widths, 0, settings.seed, blinding)
+    return tabulate_gaussian_limits(
+        data, hypotheses, widths, 0, settings.seed, blinding, options.signal_fractions
+    )

@@ -11,7 +11,7 @@ from scipy.optimize import least_squares
 from scipy.special import expit, log_ndtr, ndtr
 
 from kitchensink._utils.seeds import create_rng
-from kitchensink.search.limits.workspace import LinearModel
+from kitchensink.search.limits.workspace import Model
 from kitchensink.stats.poisson import FloatArray, compute_pulls
 
 CLS_LEVEL = 0.05
@@ -64,7 +64,7 @@ def build_gaussian_curves(error: float, deviations: FloatArray = BAND_DEVIATIONS
 class _Likelihood:
     """A model and its data in pyhf. Its methods take N, the number of signal events."""
 
-    def __init__(self, model: LinearModel, counts: NDArray[np.number] | None) -> None:
+    def __init__(self, model: Model, counts: NDArray[np.number] | None) -> None:
         import pyhf
 
         self.unit = model.estimate_error()
@@ -201,9 +201,7 @@ def _compute_toy_curves(likelihood: _Likelihood, is_observed: bool, seed: int) -
     return ClsCurves(np.array(nodes), np.array(rows).T, "toys")
 
 
-def compute_cls_curves(
-    model: LinearModel, counts: NDArray[np.number] | None, seed: int = 0
-) -> ClsCurves:
+def compute_cls_curves(model: Model, counts: NDArray[np.number] | None, seed: int = 0) -> ClsCurves:
     """Compute the observed curve for `counts`, or the expected curves if that is None."""
     likelihood = _Likelihood(model, counts)
     if model.peak_background < MIN_ASYMPTOTIC_BACKGROUND:

@@ -9,7 +9,7 @@ import numpy as np
 from kitchensink.search.hypothesis_tests.inclusive import POOR_FIT, TOO_FEW_EVENTS
 from kitchensink.search.limits.cls import BAND_DEVIATIONS, ClsCurves, compute_cls_curves
 from kitchensink.search.limits.sidebands import SmoothCounts
-from kitchensink.search.limits.workspace import LinearModel, Workspace
+from kitchensink.search.limits.workspace import LinearModel, Model, Workspace
 from kitchensink.stats.poisson import FloatArray
 from kitchensink.stats.spectra.building import ModelBuilder
 from kitchensink.stats.spectra.histogram import Spectrum
@@ -28,7 +28,7 @@ type SignalBinner = Callable[[Spectrum], Templates]
 class Measurement:
     """One fit of N. Without `counts` it is the expectation for background alone."""
 
-    model: LinearModel
+    model: Model
     counts: FloatArray | None
     seed: int
 

@@ -1,13 +1,13 @@
 """Limits on a Gaussian peak in the spectrum of all events, which need no signal sample."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import pandas as pd
 from scipy.special import ndtr
 
 from kitchensink.search.hypotheses import Hypothesis
-from kitchensink.search.limits.channels import InclusiveChannel
+from kitchensink.search.limits.categories import build_inclusive_channel
 from kitchensink.search.limits.constants import BAND_NAMES
 from kitchensink.search.limits.measurement import Templates
 from kitchensink.search.limits.setting import Blinding, create_sidebands
@@ -28,6 +28,7 @@ def tabulate_gaussian_limits(
     luminosity_uncertainty: float,
     seed: int,
     blinding: Blinding | None,
+    signal_fractions: Mapping[str, float] | None = None,
 ) -> pd.DataFrame:
     """Build a row for each hypothesis and each of `widths`, which are in resolutions."""
     rows = []
@@ -36,7 +37,9 @@ def tabulate_gaussian_limits(
         for factor in widths:
             center, width = hypothesis.center, factor * hypothesis.resolution
             bin_signal = partial(_bin_gaussian, center, width, luminosity_uncertainty)
-            channel = InclusiveChannel.from_sidebands(sidebands, bin_signal, width, seed)
+            channel = build_inclusive_channel(
+                sidebands, bin_signal, width, seed, signal_fractions or {}
+            )
             limit = channel.limit if blinding or channel.limit.cause else channel.observe(data)
             counts = {"observed": limit.observed} | dict(
                 zip(BAND_NAMES, limit.expected, strict=True)

@@ -8,7 +8,12 @@ import numpy as np
 from kitchensink.events.table import EventTable
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.hypothesis_tests import list_planned_tests
-from kitchensink.search.limits.channels import Channel, InclusiveChannel, MissingChannel
+from kitchensink.search.limits.categories import (
+    PooledChannel,
+    build_inclusive_channel,
+    pool_sidebands,
+)
+from kitchensink.search.limits.channels import Channel, MissingChannel
 from kitchensink.search.limits.classifier_channel import ClassifierChannel
 from kitchensink.search.limits.results import UpperLimit, combine_channels
 from kitchensink.search.limits.sidebands import Sidebands, compute_size_ratio
@@ -38,7 +43,7 @@ def create_sidebands(
     simulation, blind_range = blinding or Blinding()
     if simulation is None:
         return Sidebands.from_data(data, hypothesis, blind_range)
-    scale = compute_size_ratio(data.events.mass, simulation.mass)
+    scale = compute_size_ratio(data, simulation.mass)
     return Sidebands.from_data(SearchData(simulation, data.background), hypothesis, None, scale)
 
 
@@ -81,17 +86,30 @@ def compute_limit(
     sidebands, planned = create_sidebands(data, hypothesis, blinding), list_planned_tests(settings)
     tests, width = [test.name for test in planned], estimate_core_width(signal.nominal.mass)
     channels: dict[str, Channel] = {}
+    fractions, fraction = settings.options.signal_fractions, 1.0
     if "inclusive" in tests:
-        channels["inclusive"] = InclusiveChannel.from_sidebands(
-            sidebands, signal.bin_masses, width, settings.seed
+        channels["inclusive"] = build_inclusive_channel(
+            sidebands, signal.bin_masses, width, settings.seed, fractions
         )
+    if sidebands.data.categories and set(tests) != {"inclusive"}:
+        sidebands, fraction = pool_sidebands(sidebands, fractions, bool(blinding))
+        tests = tests if fraction else []
     if "tagger" in tests and sidebands.expected:
         channels["tagger"] = TaggerChannel.from_sidebands(sidebands, signal, settings)
     if "classifier" in tests and sidebands.expected:
         channels["classifier"] = MissingChannel("the search has no classifier at this mass")
         if searched or blinding:
-            rival = min(channel.limit.median for channel in channels.values())
+            rival = min(
+                channel.limit.median * (fraction if name == "inclusive" else 1)
+                for name, channel in channels.items()
+            )
             channels["classifier"] = ClassifierChannel.from_sidebands(
                 sidebands, signal, settings, injection_count, rival, searched
             )
+    if data.categories:
+        channels |= {
+            name: PooledChannel(channel, sidebands.data, fraction)
+            for name, channel in channels.items()
+            if name != "inclusive"
+        }
     return combine_channels(channels, None if blinding else data)

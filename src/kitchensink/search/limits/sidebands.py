@@ -13,6 +13,12 @@ from kitchensink.events.window import MassWindow
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.settings import SearchData
 from kitchensink.stats.poisson import FloatArray
+from kitchensink.stats.spectra.binned_masses import (
+    BinnedMasses,
+    count_below,
+    find_span,
+    select_masses,
+)
 from kitchensink.stats.spectra.building import ModelBuilder, bin_masses, build_spectrum
 from kitchensink.stats.spectra.description import create_fitter
 from kitchensink.stats.spectra.families import LOG_POLYNOMIAL, Family
@@ -35,11 +41,13 @@ def find_blind_range(hypotheses: Sequence[Hypothesis]) -> Interval:
     )
 
 
-def compute_size_ratio(mass: FloatArray, simulated_mass: FloatArray) -> float:
+def compute_size_ratio(data: SearchData, simulated_mass: FloatArray) -> float:
     """Compare the event counts in the range of masses that both samples cover."""
-    low, high = max(mass.min(), simulated_mass.min()), min(mass.max(), simulated_mass.max())
+    low = max(data.mass_span[0], simulated_mass.min())
+    high = np.nextafter(min(data.mass_span[1], simulated_mass.max()), np.inf)
     count, simulated_count = (
-        np.count_nonzero((values >= low) & (values <= high)) for values in (mass, simulated_mass)
+        max(np.diff(count_below(masses, [low, high])).item(), 0)
+        for masses in (data.masses, np.sort(simulated_mass))
     )
     if not count or not simulated_count:
         raise TooFewEventsError(
@@ -47,6 +55,11 @@ def compute_size_ratio(mass: FloatArray, simulated_mass: FloatArray) -> float:
             "their units, or set search.closure_samples to []."
         )
     return float(count / simulated_count)
+
+
+def _widen_gap(data: SearchData, gap: Interval) -> Interval:
+    """A histogram's bin is in the gap if any part of it is."""
+    return data.masses.widen_interval(gap) if isinstance(data.masses, BinnedMasses) else gap
 
 
 @dataclass(frozen=True)
@@ -106,16 +119,21 @@ class Sidebands:
     ) -> Self:
         """The gap is `blind_range`, or else a few resolutions around the hypothesis."""
         if blind_range:
-            return cls(data, hypothesis, blind_range, scale, is_wide_gap=True)
-        center, mass = hypothesis.center, data.events.mass[data.usable_rows]
-        extents = np.array([center - mass.min(initial=center), mass.max(initial=center) - center])
+            return cls(data, hypothesis, _widen_gap(data, blind_range), scale, is_wide_gap=True)
+        center = hypothesis.center
+        span = find_span(select_masses(data.masses, data.background.fit_range)) or (center, center)
+        extents = np.array([center - span[0], span[1] - center]).clip(min=0)
         gaps = np.minimum(_MAX_GAP_FRACTION * extents, _MAX_GAP * hypothesis.resolution)
         low, high = gaps.clip(min=hypothesis.width / 2)
-        return cls(data, hypothesis, (center - low, center + high), scale)
+        return cls(data, hypothesis, _widen_gap(data, (center - low, center + high)), scale)
 
     def replace_hypothesis(self, hypothesis: Hypothesis) -> Self:
         blind_range = self.gap if self.is_wide_gap else None
         return self.from_data(self.data, hypothesis, blind_range, self.scale)
+
+    def replace_data(self, data: SearchData) -> Self:
+        blind_range = self.gap if self.is_wide_gap else None
+        return self.from_data(data, self.hypothesis, blind_range, self.scale)
 
     def select_events(self, sideband_width: float) -> EventTable:
         """Return the events of a window with `sideband_width` that are outside the gap."""
@@ -129,10 +147,10 @@ class Sidebands:
     def _fit_beside_gap(self) -> SmoothCounts | None:
         """Apply the search's model. Outside its smooth range, the counts are the observed ones."""
         data, (center, resolution) = self.data, self.hypothesis[:2]
-        bins = build_spectrum(data.sorted_mass, center, resolution, data.background, self.gap)
+        bins = build_spectrum(data.masses, center, resolution, data.background, self.gap)
         builder = data.background.adapt_builder(ModelBuilder(signal=lambda s: np.zeros(len(s))))
         if not bins or not (
-            model := builder.build_smooth(bins.remove_intervals([self.gap]), data.sorted_mass[-1])
+            model := builder.build_smooth(bins.remove_intervals([self.gap]), data.mass_span[1])
         ):
             return None
         is_smooth = is_in_intervals(bins.bin_centers, [model.spectrum.mass_range])
@@ -152,8 +170,11 @@ class Sidebands:
         It is the EM algorithm for grouped data. The data's ends within the gap are rounded, since
         the first and the last event could be a signal's.
         """
-        mass, (center, resolution) = self.data.sorted_mass, self.hypothesis[:2]
-        ends = np.rint((mass[[0, -1]] - center) / resolution * 2) / 2 * resolution + center
+        mass, (center, resolution) = self.data.masses, self.hypothesis[:2]
+        ends = (
+            np.rint((np.array(self.data.mass_span) - center) / resolution * 2) / 2 * resolution
+            + center
+        )
         extents = np.array(self.gap) + _BLIND_EXTENT * resolution * np.array([-1, 1])
         low, high = np.clip(np.clip(extents, *ends), *self.data.background.fit_range)
         low = max(low, min(0.4 * center, self.gap[0]), resolution)

@@ -80,33 +80,86 @@ class LinearModel:
                 modifiers.append(_build_shape_modifier(name, *shapes))
         return {"name": "signal", "data": nominal.tolist(), "modifiers": modifiers}
 
-    def build_workspace(self, counts: NDArray[np.number] | None, unit: float) -> Workspace:
-        """Build the workspace in which the parameter `mu` is N / `unit`.
-
-        Without observed `counts`, its data are the expected background.
-        """
-        samples = [self._build_signal_sample(unit)]
-        parameters = [{"name": SIGNAL_STRENGTH, "bounds": [[0, _MAX_STRENGTH]], "inits": [1.0]}]
+    def build_samples(self, unit: float, suffix: str) -> tuple[list[object], list[object]]:
+        """Return pyhf's samples and free parameters. `suffix` ends the background's names."""
+        samples: list[object] = [self._build_signal_sample(unit)]
+        parameters: list[object] = []
         # The spurious signal is shared among the terms, and cannot make one negative.
         bump = self.spurious_count * self.signal / self.background
-        terms = {f"background_{index}": term for index, term in enumerate(self._split_background())}
-        for name, term in (
-            terms | {f"peak_{i}": peak for i, peak in enumerate(self.peaks)}
-        ).items():
+        terms = {f"background_{i}{suffix}": term for i, term in enumerate(self._split_background())}
+        peaks = {f"peak_{index}{suffix}": peak for index, peak in enumerate(self.peaks)}
+        for name, term in (terms | peaks).items():
             modifiers = []
             if self.degree is not None:
                 modifiers.append(_build_modifier(name, "normfactor"))
                 parameters.append({"name": name, "bounds": [_COEFFICIENT_BOUNDS], "inits": [1.0]})
             if self.spurious_count and name in terms:
                 up, down = term * (1 + bump), term / (1 + bump)
-                modifiers.append(_build_shape_modifier(SPURIOUS_SIGNAL, up, down))
+                modifiers.append(_build_shape_modifier(SPURIOUS_SIGNAL + suffix, up, down))
             samples.append({"name": name, "data": term.tolist(), "modifiers": modifiers})
-        data = self.background + sum(self.peaks) if counts is None else counts
-        return {
-            "version": "1.0.0",
-            "channels": [{"name": "mass", "samples": samples}],
-            "observations": [{"name": "mass", "data": data.tolist()}],
-            "measurements": [
-                {"name": "limit", "config": {"poi": SIGNAL_STRENGTH, "parameters": parameters}}
-            ],
-        }
+        return samples, parameters
+
+    def build_workspace(self, counts: NDArray[np.number] | None, unit: float) -> Workspace:
+        return _build_workspace({"mass": self}, counts, unit)
+
+
+@dataclass(frozen=True)
+class CombinedModel:
+    """The models of several categories, with one N and common variations of the signal."""
+
+    parts: Mapping[str, LinearModel]
+
+    @property
+    def signal(self) -> FloatArray:
+        return np.concatenate([part.signal for part in self.parts.values()])
+
+    @property
+    def variations(self) -> Mapping[str, tuple[FloatArray, FloatArray]]:
+        parts = [part.variations for part in self.parts.values()]
+        pairs = {name: np.hstack([part[name] for part in parts]) for name in parts[0]}
+        return {name: (up, down) for name, (up, down) in pairs.items()}
+
+    @property
+    def peak_background(self) -> float:
+        """The background of the counting experiment that is as sensitive to the same signal."""
+        signals, backgrounds = np.transpose(
+            [(part.signal.sum(), part.peak_background) for part in self.parts.values()]
+        )
+        return float(signals.sum() ** 2 / (signals**2 / backgrounds).sum())
+
+    def estimate_error(self) -> float:
+        return float(sum(part.estimate_error() ** -2 for part in self.parts.values()) ** -0.5)
+
+    def build_workspace(self, counts: NDArray[np.number] | None, unit: float) -> Workspace:
+        return _build_workspace(self.parts, counts, unit)
+
+
+type Model = LinearModel | CombinedModel
+
+
+def _build_workspace(
+    models: Mapping[str, LinearModel], counts: NDArray[np.number] | None, unit: float
+) -> Workspace:
+    """Build the workspace in which the parameter `mu` is N / `unit`.
+
+    `counts` has the bins of all `models` in turn. Without it, the data are the expected background.
+    """
+    parameters: list[object] = [
+        {"name": SIGNAL_STRENGTH, "bounds": [[0, _MAX_STRENGTH]], "inits": [1.0]}
+    ]
+    channels, observations, start = [], [], 0
+    for name, model in models.items():
+        samples, free = model.build_samples(unit, f"_{name}" * (len(models) > 1))
+        bins = slice(start, start := start + len(model.background))
+        data = model.background + sum(model.peaks) if counts is None else counts[bins]
+        parameters += free
+        channels.append({"name": name, "samples": samples})
+        observations.append({"name": name, "data": data.tolist()})
+    return {
+        "version": "1.0.0",
+        "channels": channels,
+        "observations": observations,
+        "measurements": [
+            {"name": "limit", "config": {"poi": SIGNAL_STRENGTH, "parameters": parameters}}
+        ],
+    }

@@ -7,6 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kitchensink.stats.poisson import FloatArray
+from kitchensink.stats.spectra.binned_masses import (
+    BinnedMasses,
+    Masses,
+    count_below,
+    find_span,
+    select_masses,
+)
 from kitchensink.stats.spectra.description import (
     MIN_FREE_BINS,
     create_fitter,
@@ -43,6 +50,11 @@ class Background:
     def excluded_ranges(self) -> list[Interval]:
         return [(-np.inf, self.fit_range[0]), *self.masked_ranges, (self.fit_range[1], np.inf)]
 
+    def align_to_bins(self, masses: BinnedMasses) -> Background:
+        """Exclude all that `masses` lack, and each bin that is partly excluded."""
+        masks = [*map(masses.widen_interval, self.masked_ranges), *masses.gaps]
+        return replace(self, fit_range=masses.narrow_interval(self.fit_range), masked_ranges=masks)
+
     def apply_to_bins(self, spectrum: Spectrum) -> Spectrum:
         if self.density:
             density = self.density(place_nodes(spectrum.low, spectrum.high)).mean(axis=0)
@@ -55,7 +67,7 @@ class Background:
 
 
 def bin_masses(
-    sorted_mass: FloatArray,
+    masses: Masses,
     center: float,
     resolution: float,
     mass_range: Interval,
@@ -66,25 +78,24 @@ def bin_masses(
     bounds = np.unique([low, *(value for value in boundaries if low < value < high), high])
     bin_counts = np.rint(np.diff(bounds) / (BIN_WIDTH * resolution)).clip(min=1)
     edges = np.interp(np.arange(bin_counts.sum() + 1), np.append(0, bin_counts.cumsum()), bounds)
-    return Spectrum.from_edges(center, resolution, align_edges(edges, sorted_mass), sorted_mass)
+    return Spectrum.from_edges(center, resolution, align_edges(edges, masses), masses)
 
 
 def build_spectrum(
-    sorted_mass: FloatArray,
+    masses: Masses,
     center: float,
     resolution: float,
     background: Background,
     boundaries: Sequence[float] = (),
 ) -> Spectrum | None:
     """Histogram the masses around `center`, with the empty bins above the last one."""
-    mass = sorted_mass[slice(*sorted_mass.searchsorted(background.fit_range))]
-    if len(mass) == 0:
+    if not (span := find_span(mass := select_masses(masses, background.fit_range))):
         return None
     for half_width in _HALF_WIDTHS:
-        low = max(center - half_width * resolution, _MIN_MASS_FRACTION * center, mass[0])
+        low = max(center - half_width * resolution, _MIN_MASS_FRACTION * center, span[0])
         high = min(center + half_width * resolution, background.fit_range[1])
         gap = center + _SIDEBAND_OFFSET * resolution * np.array([-1, 1])
-        if np.diff(mass.searchsorted([low, *gap, high]))[::2].clip(min=0).sum() >= (
+        if np.diff(count_below(mass, [low, *gap, high]))[::2].clip(min=0).sum() >= (
             _MIN_SIDEBAND_EVENTS
         ):
             break
@@ -92,8 +103,9 @@ def build_spectrum(
         return None
     margins = center + MIN_MARGIN * resolution * np.array([-1, 1])
     boundaries = boundaries or margins[margins > low + resolution / 4].tolist()
-    boundaries = [mass[-1], *boundaries, *np.ravel(background.masked_ranges)]
-    return background.apply_to_bins(bin_masses(mass, center, resolution, (low, high), boundaries))
+    boundaries = [span[1], *boundaries, *np.ravel(background.masked_ranges)]
+    bins = background.apply_to_bins(bin_masses(mass, center, resolution, (low, high), boundaries))
+    return bins if len(bins) else None
 
 
 def is_testable(spectrum: Spectrum) -> bool:

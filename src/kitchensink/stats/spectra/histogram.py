@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kitchensink.stats.poisson import FloatArray
-
-type Interval = tuple[float, float]
+from kitchensink.stats.spectra.binned_masses import BinnedMasses, Interval, Masses, count_below
 
 
 def is_in_intervals(mass: FloatArray, intervals: Sequence[Interval]) -> NDArray[np.bool]:
@@ -20,16 +19,18 @@ def is_in_intervals(mass: FloatArray, intervals: Sequence[Interval]) -> NDArray[
     return is_inside
 
 
-def align_edges(edges: FloatArray, sorted_mass: FloatArray) -> FloatArray:
+def align_edges(edges: FloatArray, masses: Masses) -> FloatArray:
     """Move each edge that lies between two repeated masses to their midpoint.
 
     A bin then has the width that its rounded masses stand for. An edge at the first or the last
-    mass moves outwards by as much.
+    mass moves outwards by as much. For a histogram, each edge moves to the nearest of its own.
 
     >>> align_edges(np.array([1.0, 1.2, 2.9, 3.0]), np.repeat([1.0, 2.0, 3.0], 2)).tolist()
     [0.5, 1.5, 2.5, 3.5]
     """
-    mass, last = sorted_mass, len(sorted_mass) - 1
+    if isinstance(masses, BinnedMasses):
+        return np.unique(masses.snap_edges(edges))
+    mass, last = masses, len(masses) - 1
     indices = mass.searchsorted(edges)
     is_first, is_last = edges == mass[0], edges == mass[-1]
     indices[is_first] = mass.searchsorted(mass[0], "right")
@@ -59,9 +60,9 @@ class Spectrum:
 
     @classmethod
     def from_edges(
-        cls, center: float, resolution: float, edges: FloatArray, sorted_mass: FloatArray
+        cls, center: float, resolution: float, edges: FloatArray, masses: Masses
     ) -> Self:
-        counts = np.diff(sorted_mass.searchsorted(edges)).astype(float)
+        counts = np.diff(count_below(masses, edges))
         return cls(center, resolution, edges[:-1], edges[1:], counts, np.diff(edges))
 
     def __len__(self) -> int:
