@@ -6,11 +6,11 @@ from kitchensink.runtime.provenance import ProvenanceStore
 from kitchensink.runtime.unblinding import list_earlier_results
 from kitchensink.search.blind_checks import run_blind_checks
 from kitchensink.search.hypotheses import Hypothesis
-from kitchensink.studies.search.events import load_search_events
+from kitchensink.studies.search.inputs import load_search_input
 
 with run_job(globals()) as snakemake:
     params = snakemake.params
-    events = load_search_events(snakemake.input.data, snakemake.input.signal, **params.mixture)
+    events = load_search_input(snakemake.input.data, snakemake.input.signal, **params.mixture)
     hypotheses = [Hypothesis(*fields) for fields in params.hypotheses]
     table = run_blind_checks(events, hypotheses, params.features, params.mixture["seed"])
     store = ProvenanceStore.from_config(snakemake.config)

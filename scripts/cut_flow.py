@@ -4,14 +4,22 @@ import numpy as np
 import pandas as pd
 
 from kitchensink.cache.events import load_sample
-from kitchensink.events.cut_flow import get_weight_key
+from kitchensink.events.cut_flow import STANDARD_CUTS, get_weight_key
 from kitchensink.io.results import write_results
 from kitchensink.runtime.job import run_job
+from kitchensink.studies.search.inputs import load_histogram
 
 with run_job(globals()) as snakemake:
-    rows, weight_rows, empty_file_counts, is_weighted = [], [], [], False
+    rows, empty_file_counts, is_weighted = [], [], False
+    weight_rows: list[dict[str, float]] = []
     for name, shards in snakemake.params.shards.items():
         low, high = snakemake.params.mass_ranges[name] or (0, np.inf)
+        if histogram := load_histogram(shards):
+            counts = dict.fromkeys([*STANDARD_CUTS, "in_range"], int(histogram.counts.sum()))
+            rows.append({"sample": name, **counts, "mjj_low": 0, "mjj_high": np.inf})
+            empty_file_counts.append(0)
+            weight_rows.append({})
+            continue
         sample = load_sample(shards, (low, high))
         sample.check_not_empty(name)
         count, weights = len(sample.events), sample.events.weights

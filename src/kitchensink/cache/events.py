@@ -4,18 +4,20 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kitchensink.cache.shards import read_shard_columns, read_shard_record
+from kitchensink.cache.shards import CATEGORY_COLUMN, read_shard_columns, read_shard_record
 from kitchensink.cache.weights import scale_cut_flow
 from kitchensink.errors import InputError
+from kitchensink.events.categories import CATEGORY
 from kitchensink.events.cut_flow import STANDARD_CUTS, get_selection_key
 from kitchensink.events.table import EventTable
 from kitchensink.features.names import RATIOS, add_ratio_names, compute_ratio
 
-_NON_FEATURE_COLUMNS = ("file", "entry", "mjj")
+_NON_FEATURE_COLUMNS = ("file", "entry", "mjj", CATEGORY_COLUMN)
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,12 @@ class CachedSample:
             )
 
 
+def _read_categories(path: str, record: Mapping[str, Any]) -> NDArray[np.object_]:
+    if CATEGORY_COLUMN not in record["columns"]:
+        return np.full(record["rows"], "", dtype=object)
+    return read_shard_columns(path, [CATEGORY_COLUMN])[CATEGORY_COLUMN]
+
+
 def load_sample(paths: Sequence[str], mass_range: Sequence[float]) -> CachedSample:
     """Open the feature shards at `paths`. Only the masses, weights and entry numbers are read.
 
@@ -111,6 +119,11 @@ def load_sample(paths: Sequence[str], mass_range: Sequence[float]) -> CachedSamp
     none. `events.weights` is None if all are 1.
     """
     records = [read_shard_record(path) for path in paths]
+    if file := next((record["file"] for record in records if "histogram" in record), None):
+        raise InputError(
+            f"{file}: is a histogram, and this step needs events. A histogram can be the data of "
+            "`search` and `limits`."
+        )
     weight_columns = [record.get("weight_column") for record in records]
     shard_columns = [
         read_shard_columns(path, ["entry", "mjj", *filter(None, [weight_column])])
@@ -147,6 +160,9 @@ def load_sample(paths: Sequence[str], mass_range: Sequence[float]) -> CachedSamp
         np.cumsum([0, *row_counts]),
     )
     identifiers = {"file": files.astype(object)[shard_indices], "entry": entries}
+    if any(CATEGORY_COLUMN in record["columns"] for record in records):
+        labels = map(_read_categories, paths, records, strict=True)
+        identifiers[CATEGORY] = np.concatenate(list(labels), dtype=object)
     rows = np.flatnonzero((mass >= mass_range[0]) & (mass <= mass_range[1]))
     extremes = np.concatenate([mass, *(record.get("mjj_span") or [] for record in records)])
     return CachedSample(

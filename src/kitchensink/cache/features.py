@@ -12,8 +12,14 @@ from kitchensink._utils.progress import create_progress_bar
 from kitchensink._utils.seeds import compute_digest
 from kitchensink._utils.threads import map_threads
 from kitchensink.cache.jets import read_jets
-from kitchensink.cache.shards import read_shard_record, read_stored_shard, write_shard
+from kitchensink.cache.shards import (
+    CATEGORY_COLUMN,
+    read_shard_record,
+    read_stored_shard,
+    write_shard,
+)
 from kitchensink.cache.shared import SharedCache
+from kitchensink.events.categories import format_labels
 from kitchensink.events.dijets import Dijets
 from kitchensink.events.normalization import Normalization
 from kitchensink.features.dijet_columns import DijetColumns
@@ -111,6 +117,9 @@ def update_features(
     columns = substructure.get_columns(rows)
     extra_columns = extra_values[is_required[selected]].T.astype(np.float32, order="C")
     columns |= dict(zip(dijet_columns.features, extra_columns, strict=True))
+    if name := dijet_columns.category:
+        values = dijet_columns.create_scope(dijets, substructure.read_column).read_column(name)
+        columns[CATEGORY_COLUMN] = format_labels(values[rows], f"{file}, column {name}").astype(str)
     weight_column = None
     if dijets.weights is not None:
         columns[weight_column := get_weight_name(columns)] = dijets.weights[rows]

@@ -10,18 +10,22 @@ from numpy.typing import NDArray
 
 from kitchensink._utils.atomic import PathLike
 from kitchensink._utils.progress import create_progress_bar
+from kitchensink.cache.histograms import build_histogram_record
 from kitchensink.cache.jets import write_jets
 from kitchensink.cache.shards import (
+    CATEGORY_COLUMN,
     ShardSpec,
     get_shard_range,
     read_stored_shard,
     write_shard,
 )
 from kitchensink.cache.shared import SharedCache
+from kitchensink.events.categories import CATEGORY
 from kitchensink.events.normalization import Normalization
 from kitchensink.features.dijet_files import DijetFile
 from kitchensink.features.names import get_weight_name
 from kitchensink.features.table_settings import TableSettings
+from kitchensink.io.histograms import read_histogram
 
 
 class DijetShardSpec(ShardSpec):
@@ -83,6 +87,12 @@ def _write_empty_shard(file: DijetFile, shard: DijetShardSpec, target: PathLike)
     write_shard(target, {"entry": np.empty(0, np.int64), "mjj": np.empty(0)}, record)
 
 
+def _write_histogram_shard(file: DijetFile, shard: DijetShardSpec, target: PathLike) -> None:
+    record = build_histogram_record(read_histogram(file.path, file.key))
+    record |= {"file": file.path, "normalization": shard.get("normalization")}
+    write_shard(target, {"entry": np.empty(0, np.int64), "mjj": np.empty(0)}, record)
+
+
 def _write_table_shard(file: DijetFile, shard: DijetShardSpec, target: PathLike) -> None:
     """Write the features of the selected rows of a table."""
     assert file.layout is not None
@@ -94,6 +104,8 @@ def _write_table_shard(file: DijetFile, shard: DijetShardSpec, target: PathLike)
     for table in file.iter_tables(start, stop, role_filter.select_rows, cut_flow):
         chunks["entry"].append(table.identifiers["entry"])
         chunks["mjj"].append(table.mass)
+        if CATEGORY in table.identifiers:
+            chunks.setdefault(CATEGORY_COLUMN, []).append(table.identifiers[CATEGORY].astype(str))
         if table.weights is not None:
             weight_chunks.append(table.weights)
         for name, values in zip(features, table.read_features(features).T, strict=True):
@@ -135,6 +147,8 @@ def _write_shard(
         file = DijetFile.inspect(path, shard["key"], TableSettings(**shard.get("settings", {})))
     if file.n_events == 0 and shard.get("is_table"):
         _write_empty_shard(file, shard, target)
+    elif file.layout and file.layout.get("is_histogram"):
+        _write_histogram_shard(file, shard, target)
     elif file.layout is None:
         _write_particle_shard(file, shard, jets, target)
     else:

@@ -13,6 +13,7 @@ from kitchensink._utils.atomic import PathLike, write_atomically
 from kitchensink.io.stored import FORMAT_VERSION, check_version
 
 _METADATA_KEY = b"kitchensink"
+CATEGORY_COLUMN = " category"  # no input has this name, since names are stripped
 
 
 class ShardSpec(TypedDict):

@@ -13,16 +13,20 @@ from numpy.typing import NDArray
 from kitchensink.cli.table_proposal import TableProposal, propose_table_settings, quote_column
 from kitchensink.errors import InputError
 from kitchensink.events.dilepton_selection import DILEPTON_OBJECTS
+from kitchensink.events.histograms import Histogram
 from kitchensink.features.column_roles import list_particle_columns
 from kitchensink.features.dijet_files import DijetFile, count_chunk_rows
 from kitchensink.features.dijet_tables import convert_columns, find_mass_columns
 from kitchensink.features.dilepton_columns import StudyColumns
 from kitchensink.features.dilepton_files import DileptonFile
+from kitchensink.io.histograms import find_histogram, open_input
 from kitchensink.io.lhco import count_particle_columns
 from kitchensink.io.numeric import to_numbers
-from kitchensink.io.readers import TableReader, open_reader
+from kitchensink.io.readers import TableReader
 from kitchensink.planning.config.features import JetsSection
 
+HISTOGRAM = "counts in bins"
+_POINTS_PER_BIN = 10
 _MAX_SAMPLED_ROWS = 1_000_000
 _LHC_ENERGY_TEV = 14
 _MAX_MEDIAN_GEV = 2e4
@@ -40,7 +44,7 @@ class ColumnValues(NamedTuple):
 class FileSummary:
     path: str
     format_name: str
-    content: str  # "particles", "reconstructed objects" or "a table"
+    content: str  # "particles", "reconstructed objects", "a table" or HISTOGRAM
     event_count: int
     roles: dict[str, str]  # the description of each column's role
     proposal: TableProposal = field(default_factory=TableProposal)
@@ -51,6 +55,15 @@ class FileSummary:
     has_negative_weights: bool = False
     features: dict[str, ColumnValues] = field(default_factory=dict)  # of a table
     collections: list[str] = field(default_factory=list)  # the keys that would give object pairs
+
+    # For a histogram: the events that each of `masses` represents, and the relative bin width.
+    mass_counts: NDArray[np.float64] | None = None
+    bin_width: float = 0.0
+
+    def list_mass_counts(self) -> NDArray[np.float64]:
+        """Return the number of events that each of `masses` represents."""
+        is_sampled = self.mass_counts is None
+        return np.full(len(self.masses), self.sampling_factor if is_sampled else self.mass_counts)
 
     @property
     def mass_unit(self) -> str:
@@ -161,6 +174,24 @@ def _summarise_table(
     )
 
 
+def _summarise_histogram(path: str, histogram: Histogram) -> FileSummary:
+    """Represent the bins by evenly spaced masses, with the bins' counts as their weights."""
+    is_filled = histogram.counts > 0
+    low, high = histogram.low[is_filled], histogram.high[is_filled]
+    fractions = np.linspace(0, 1, _POINTS_PER_BIN)[:, None]
+    widths = 2 * (high - low) / abs(high + low).clip(min=1e-300)
+    labels = np.unique(histogram.categories).tolist()
+    basis = f"{len(histogram.counts)} bins" + f" in {len(labels)} categories" * (len(labels) > 1)
+    return FileSummary(
+        *(path, "histogram", HISTOGRAM, int(histogram.counts.sum())),
+        dict.fromkeys(filter(None, labels), "category"),
+        TableProposal(basis=basis),
+        (low + fractions * (high - low)).ravel(),
+        mass_counts=np.tile(histogram.counts[is_filled] / _POINTS_PER_BIN, _POINTS_PER_BIN),
+        bin_width=float(np.median(widths)),
+    )
+
+
 def _summarise_events(path: str, key: str | None, max_event_count: int) -> FileSummary:
     try:
         file = DijetFile.inspect(path, key)
@@ -181,7 +212,8 @@ def summarise_file(
 
     A table is read as `proposal` says, if another file of its sample has given one.
     """
-    reader = open_reader(path, key)
+    if histogram := find_histogram(reader := open_input(path, key)):
+        return _summarise_histogram(path, histogram)
     if not isinstance(reader, TableReader):
         return _summarise_events(path, key, max_event_count)
     first_rows = next((frame for frame in reader.iter_frames(0, 1, 1) if len(frame)), None)

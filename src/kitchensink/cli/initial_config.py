@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from kitchensink.cli.file_summary import FileSummary, summarise_file
+from kitchensink.cli.file_summary import HISTOGRAM, FileSummary, summarise_file
 from kitchensink.cli.inspection import MAX_CLUSTERED_EVENTS, describe_missing_mass
 from kitchensink.cli.search_proposal import SearchProposal
 from kitchensink.cli.table_proposal import quote_column
@@ -82,6 +82,8 @@ def _iter_imputation_lines(files: Sequence[FileSummary]) -> Iterator[str]:
 
 def _iter_reading_lines(files: Sequence[FileSummary], search: SearchProposal) -> Iterator[str]:
     proposal = files[-1].proposal
+    if files[-1].content == HISTOGRAM:
+        return
     if search.trigger_pt is not None:
         is_default = search.trigger_pt == JetsSection().trigger_pt
         note = "" if is_default else "; lowered, since few events pass the default"
@@ -134,7 +136,7 @@ def format_config(name: str, files: Sequence[FileSummary], key: str | None) -> s
         _iter_reading_lines(files, search),
         _iter_search_lines(files[-1], search),
     ]
-    return "\n\n".join(map("\n".join, sections)) + "\n"
+    return "\n\n".join(filter(None, map("\n".join, sections))) + "\n"
 
 
 def write_initial_config(

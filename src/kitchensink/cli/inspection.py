@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
-from kitchensink.cli.file_summary import FileSummary, summarise_file
+from kitchensink.cli.file_summary import HISTOGRAM, FileSummary, summarise_file
 from kitchensink.cli.search_proposal import SearchProposal
 
 MAX_CLUSTERED_EVENTS = 6000
@@ -30,7 +30,8 @@ def _iter_mass_fields(file: FileSummary) -> Iterator[tuple[str, str]]:
     if not file.proposal.basis:
         yield "Mass", f"none: {describe_missing_mass(file)}"
         return
-    yield "Mass", f"{file.proposal.mass or 'mjj'} ({file.proposal.basis})"
+    name = "the axis" if file.content == HISTOGRAM else file.proposal.mass or "mjj"
+    yield "Mass", f"{name} ({file.proposal.basis})"
     search, unit = SearchProposal.from_files([file]), f" {file.mass_unit}".rstrip()
     if search.trigger_pt is not None:
         sampled_count = round(file.event_count / file.sampling_factor)

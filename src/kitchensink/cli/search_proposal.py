@@ -87,7 +87,8 @@ class SearchProposal:
         """`files` are either all tables or all files of particles."""
         masses = np.concatenate([file.masses for file in files])
         resolution = _propose_resolution(files[0].proposal, masses)
-        counts = np.concatenate([np.full(len(file.masses), file.sampling_factor) for file in files])
+        resolution = max(resolution, float(f"{files[0].bin_width:.1g}"))
+        counts = np.concatenate([file.list_mass_counts() for file in files])
         trigger_pt, min_mass = None, 0.0
         if pt_arrays := [file.leading_pt for file in files if file.leading_pt is not None]:
             trigger_pt = _propose_trigger_pt(leading_pt := np.concatenate(pt_arrays))

@@ -41,3 +41,9 @@ def encode_categories(
         raise InputError(f"{source}: an event has no category. Label it, or remove it.")
     names, indices = np.unique(np.array(labels, dtype=str), return_inverse=True)
     return indices[codes], names.tolist()
+
+
+def format_labels(values: ArrayLike, source: str, count: int | None = None) -> NDArray[np.object_]:
+    """Validate `values`, and return the label of each."""
+    codes, labels = encode_categories(values, np.size(values) if count is None else count, source)
+    return np.array(labels, dtype=object)[codes]

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kitchensink._utils.parameters import to_float_array
 from kitchensink.errors import InputError
-from kitchensink.events.categories import encode_categories
+from kitchensink.events.categories import format_labels
 
 MAX_BINS = 1_000_000
 _MAX_COUNT = 1e15
@@ -74,8 +74,7 @@ class Histogram:
             )
         labels = np.full(len(low), "")
         if categories is not None:
-            codes, names = encode_categories(categories, len(low), source)
-            labels = np.array(names)[codes]
+            labels = format_labels(categories, source, len(low)).astype(str)
         order = np.lexsort((low, labels))
         order = order[~(np.isinf(low) | np.isinf(high))[order]]
         low, high, counts, labels = low[order], high[order], counts[order], labels[order]

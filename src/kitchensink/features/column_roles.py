@@ -55,6 +55,8 @@ class TableLayout:
     mass: str | None  # the column of role `mass`; None if the names imply the mass
     weight: str | None  # None unless there is exactly one of `weight_candidates`
     weight_candidates: list[str]
+    category: str | None = None
+    is_histogram: bool = False  # the rows are bins
 
 
 def list_particle_columns(names: Iterable[str]) -> list[str]:
@@ -230,6 +232,7 @@ class _ColumnRoles:
         for name, role in self.roles.items():
             if role != "feature":
                 basis = "column_roles" if name in self.explicit_roles else "its name"
+                basis = "search.categories" if role == "category" else basis
                 excluded[name] = f"{ROLE_REASONS[role]} (from {basis})"
         if self.mass:
             excluded[self.mass] = f"{ROLE_REASONS['mass']} (from column_roles)"
@@ -293,6 +296,7 @@ def _build_layout(roles: _ColumnRoles, profile: _ColumnProfile, source: PathLike
         mass=roles.mass,
         weight=weights[0] if len(weights) == 1 else None,
         weight_candidates=weights,
+        category=next(iter(roles.list_columns("category")), None),
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kitchensink.errors import ConfigError, InputError
+from kitchensink.events.categories import CATEGORY
 from kitchensink.events.column_scope import ColumnNames, ColumnScope
 from kitchensink.events.cut_flow import count_selection
 from kitchensink.events.dijets import Dijets, compute_invariant_mass
@@ -78,6 +79,7 @@ class DijetColumns:
                     "weight or label, since these come from its particles. Rename or remove it."
                 )
         self.excluded = self._list_exclusions(names, roles)
+        self.category = next((name for name, role in roles.items() if role == CATEGORY), None)
         candidates = [*(name for feature in enabled for name in feature.columns), *roles]
         self.features = [name for name in dict.fromkeys(candidates) if name not in self.excluded]
 
@@ -97,14 +99,7 @@ class DijetColumns:
                 reasons.setdefault(name, "function of the mass")
         return reasons
 
-    def select_events(
-        self, dijets: Dijets, read_substructure: SubstructureReader, cut_flow: Counter[str]
-    ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-        """Return the rows that pass the selection, and their `features` as [event, feature].
-
-        The number of events that pass each cut is added to `cut_flow`.
-        """
-
+    def create_scope(self, dijets: Dijets, read_substructure: SubstructureReader) -> ColumnScope:
         @functools.cache
         def compute_feature(feature: DijetFeature) -> dict[str, NDArray[np.float64]]:
             return feature.compute_columns(dijets, self._source)
@@ -118,8 +113,17 @@ class DijetColumns:
                 return compute_ratio(*map(read_substructure, RATIOS[name]))
             return read_substructure(name)
 
-        definitions, selection = self._settings.definitions, self._settings.selection
-        scope = ColumnScope(self._names, definitions, self._source, read_stored, len(dijets))
+        definitions = self._settings.definitions
+        return ColumnScope(self._names, definitions, self._source, read_stored, len(dijets))
+
+    def select_events(
+        self, dijets: Dijets, read_substructure: SubstructureReader, cut_flow: Counter[str]
+    ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """Return the rows that pass the selection, and their `features` as [event, feature].
+
+        The number of events that pass each cut is added to `cut_flow`.
+        """
+        scope, selection = self.create_scope(dijets, read_substructure), self._settings.selection
         masks = scope.evaluate_selection(selection)
         count_selection(cut_flow, selection, masks, dijets.weights)
         rows = np.flatnonzero(masks[-1]) if masks else np.arange(len(dijets))

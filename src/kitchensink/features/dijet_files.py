@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from kitchensink._utils.atomic import PathLike
 from kitchensink.errors import InputError
+from kitchensink.events.categories import CATEGORY, format_labels
 from kitchensink.events.column_scope import ColumnNames
 from kitchensink.events.cut_flow import (
     GENERATOR_WEIGHT_KEY,
@@ -18,13 +19,15 @@ from kitchensink.events.cut_flow import (
     count_selection,
 )
 from kitchensink.events.dijets import MAX_MASS, Dijets
+from kitchensink.events.histograms import Histogram
 from kitchensink.events.normalization import GeneratorRecord
 from kitchensink.events.particles import MAX_RAPIDITY, ParticleEvents, take_optional
 from kitchensink.events.table import ArrayFeatures, EventTable
 from kitchensink.features.input_files import InputFile, inspect_generator, inspect_table_generator
 from kitchensink.features.role_names import find_explicit_role, infer_role
 from kitchensink.features.table_settings import TableSettings
-from kitchensink.io.readers import EventReader, TableReader, open_reader
+from kitchensink.io.histograms import open_input, read_table_histogram
+from kitchensink.io.readers import EventReader, TableReader
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -99,7 +102,8 @@ class DijetFile(InputFile):
         """
         if not isinstance(settings, TableSettings):
             settings = TableSettings(settings or {})
-        reader = open_reader(path, key)
+        if isinstance(reader := open_input(path, key), Histogram):
+            return cls._describe_histogram(reader, path, key, settings)
         kind = reader.name
         if isinstance(reader, EventReader):
             n_events, header = reader.inspect_particles()
@@ -113,6 +117,8 @@ class DijetFile(InputFile):
         if not sum(map(len, first_rows)):
             generator = inspect_generator(reader, {}, False)
             return cls(str(path), kind, key, 0, False, {}, {}, **generator)
+        if histogram := read_table_histogram(reader, first_rows[0]):
+            return cls._describe_histogram(histogram, path, key, settings)
         columns = list_particle_columns(first_rows[0].columns)
         names = [*columns, *settings.definitions]
         has_mass = any(find_explicit_role(name, settings.roles) == "mass" for name in names)
@@ -129,6 +135,21 @@ class DijetFile(InputFile):
             reader, False, settings, layout.row_count, layout.label, layout.weight
         )
         return cls(str(path), kind, key, *fields, {}, asdict(settings), **generator)
+
+    @classmethod
+    def _describe_histogram(
+        cls, histogram: Histogram, path: PathLike, key: str | None, settings: TableSettings
+    ) -> DijetFile:
+        from kitchensink.features.column_roles import TableLayout
+
+        if settings.selection:
+            raise InputError(
+                f"{path}: is a histogram, to which `selection` cannot be applied. Remove that key; "
+                "search.fit_range and search.masked_ranges select bins."
+            )
+        bin_count = len(histogram.counts)
+        layout = TableLayout(bin_count, [], None, [], {}, [], None, None, [], is_histogram=True)
+        return cls(str(path), "histogram", key, bin_count, False, asdict(layout), {})
 
     def _iter_frames(self, start: int, stop: int, size: int) -> Iterator[pd.DataFrame]:
         reader = self.reader
@@ -175,10 +196,14 @@ class DijetFile(InputFile):
             table = standardize_table(selected, layout["inputs"], layout["mass"], self.path)
             mass = table.pop("mjj").to_numpy()
             ambiguous_weights = [] if layout["weight"] else layout["weight_candidates"]
+            identifiers = {"entry": entry[rows]}
+            identifiers |= {name: selected[name].to_numpy() for name in ambiguous_weights}
+            if name := layout.get("category"):
+                identifiers[CATEGORY] = format_labels(selected[name], f"{self.path}, column {name}")
             yield EventTable(
                 mass,
                 ArrayFeatures(table.columns.tolist(), table.to_numpy()),
-                {"entry": entry[rows]} | {n: selected[n].to_numpy() for n in ambiguous_weights},
+                identifiers,
                 take_optional(weights, rows),
                 take_optional(labels, rows),
             )

@@ -13,6 +13,7 @@ ROLE_REASONS = {
     "weight": "event weight",
     "identifier": "identifier",
     "ignored": "ignored",
+    "category": "category",
 }
 ROLES = ("feature", *ROLE_REASONS)
 # The roles that a defined column must not pass on to a classifier.

@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from kitchensink._utils.seeds import compute_digest
-from kitchensink.cache.shards import read_shard_columns, read_shard_record
+from kitchensink.cache.histograms import join_histograms
+from kitchensink.cache.shards import CATEGORY_COLUMN, read_shard_columns, read_shard_record
 from kitchensink.errors import InputError
 from kitchensink.events.overlap import EventFingerprints, has_shared_events
 from kitchensink.io.stored import check_archive, load_arrays, save_arrays
@@ -25,13 +26,23 @@ _FEATURE_COUNT = 4
 def list_shard_features(paths: Sequence[str]) -> list[str]:
     """Return the names of the features that all shards at `paths` have, in their stored order."""
     records = [read_shard_record(path) for path in paths]
-    omitted = {"file", "entry", "mjj", *(record.get("weight_column") for record in records)}
+    omitted = {
+        "file",
+        "entry",
+        "mjj",
+        CATEGORY_COLUMN,
+        *(record.get("weight_column") for record in records),
+    }
     shared = set.intersection(*(set(record["columns"]) for record in records)) - omitted
     return [name for name in records[0]["columns"] if name in shared]
 
 
 def read_fingerprints(paths: Sequence[str], names: Sequence[str]) -> EventFingerprints:
     """Read the masses and the first few features of `names` from the shards at `paths`."""
+    if histogram := join_histograms([read_shard_record(path) for path in paths]):
+        # Histograms with the same edges differ in their cumulative counts.
+        values = (histogram.counts.cumsum() * histogram.high)[histogram.counts > 0]
+        return EventFingerprints(values.astype(np.float32), {})
     names = ["mjj", *names[:_FEATURE_COUNT]]
     shards = [read_shard_columns(path, names) for path in paths]
     columns = {

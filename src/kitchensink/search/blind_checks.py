@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kitchensink._utils.seeds import create_rng
+from kitchensink.events.histograms import Histogram
 from kitchensink.events.table import EventTable
 from kitchensink.events.window import MassWindow
 from kitchensink.search.hypotheses import Hypothesis
@@ -91,10 +92,13 @@ def _filter_usable(
 
 
 def _check_predictability(
-    events: EventTable, hypotheses: Sequence[Hypothesis], names: Sequence[str], seed: int
+    events: EventTable | Histogram,
+    hypotheses: Sequence[Hypothesis],
+    names: Sequence[str],
+    seed: int,
 ) -> tuple[str, str]:
     """Return the status and its explanation."""
-    if not names:
+    if isinstance(events, Histogram) or not names:
         return "skipped", "There are no features, so only the inclusive fit will run."
     if not (repeats := _plan_repeats(events.mass, hypotheses)):
         return "skipped", (
@@ -117,7 +121,10 @@ def _check_predictability(
 
 
 def run_blind_checks(
-    events: EventTable, hypotheses: Sequence[Hypothesis], names: Sequence[str], seed: int
+    events: EventTable | Histogram,
+    hypotheses: Sequence[Hypothesis],
+    names: Sequence[str],
+    seed: int,
 ) -> pd.DataFrame:
     """Build one row for each check. Events that the search would refuse raise its error."""
     check_events(events, hypotheses, names)

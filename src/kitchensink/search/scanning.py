@@ -14,7 +14,7 @@ from kitchensink._utils.progress import create_progress_bar
 from kitchensink._utils.seeds import create_rng
 from kitchensink._utils.threads import resolve_thread_count
 from kitchensink.errors import InputError
-from kitchensink.events.categories import CATEGORY, encode_categories
+from kitchensink.events.categories import CATEGORY, format_labels
 from kitchensink.events.histograms import convert_histogram, is_histogram
 from kitchensink.events.table import EventTable
 from kitchensink.features.column_report import format_columns
@@ -86,8 +86,7 @@ def prepare_search(
     _logger.info("%s", "\n".join(format_columns("X", column_report)))
     identifiers: dict[str, np.ndarray] = {"row": np.arange(len(mass))}
     if categories is not None:
-        codes, labels = encode_categories(categories, len(mass), "The searched events")
-        identifiers[CATEGORY] = np.array(labels, dtype=object)[codes]
+        identifiers[CATEGORY] = format_labels(categories, "The searched events", len(mass))
     events = EventTable(mass, features, identifiers)
     source = histogram or _unweight_events(events, weights, hypotheses, seed, allows_weights)
     check_events(source, hypotheses, names)

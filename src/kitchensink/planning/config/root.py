@@ -94,4 +94,5 @@ class Config(PluginConfig):
 
     @property
     def table_settings(self) -> TableSettings:
-        return TableSettings(self.column_roles, self.column_units, self.columns, self.selection)
+        roles = {**self.column_roles, **(self.search.category_roles if self.search else {})}
+        return TableSettings(roles, self.column_units, self.columns, self.selection)

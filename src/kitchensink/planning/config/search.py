@@ -13,8 +13,11 @@ from kitchensink._schema.fields import (
     define_optional_key,
     limit_integer,
 )
+from kitchensink.events.categories import CATEGORY
 from kitchensink.planning.config.columns import Selection
 from kitchensink.search.options import SearchOptions
+
+SAMPLE_CATEGORIES = "samples"
 
 
 class InjectionSection(Section):
@@ -33,6 +36,10 @@ class ValidationSection(Section):
 class SearchSection(SearchOptions):
     mass_label: Text = define_key("The resonance variable's name in figures.", "$m_{JJ}$")
     mass_unit: Text = define_key("Its unit in figures.", "GeV")
+    categories: Text | None = define_optional_key(
+        "A column whose values are [categories](../docs/search.md#categories), such as `year`, or "
+        "`samples` for one category for each searched sample."
+    )
     blind: Boolean = define_key(
         "Withhold the search's results until [`kitchensink unblind`](../docs/blinding.md).", False
     )
@@ -58,3 +65,8 @@ class SearchSection(SearchOptions):
         "By default `random` and a table's additional columns, or all features of a table that "
         "lacks those of `random`."
     )
+
+    @property
+    def category_roles(self) -> dict[str, str]:
+        """The entry that `categories` adds to the column roles."""
+        return {name: CATEGORY} if (name := self.categories) and name != SAMPLE_CATEGORIES else {}

@@ -11,7 +11,7 @@ from kitchensink.features.names import add_ratio_names
 from kitchensink.features.sets import resolve_search_default
 from kitchensink.planning.config.messages import check_names
 from kitchensink.planning.config.root import Config
-from kitchensink.planning.config.search import SearchSection
+from kitchensink.planning.config.search import SAMPLE_CATEGORIES, SearchSection
 from kitchensink.planning.dijet.dijet_samples import DijetSamples
 from kitchensink.planning.inputs.column_catalog import FileColumns, SharedColumns
 from kitchensink.planning.inputs.mass_ranges import MassRequirement
@@ -59,6 +59,16 @@ def _check_disabled_tests(names: Sequence[str]) -> None:
         from kitchensink.search.hypothesis_tests import list_test_names
 
         check_names("search.disabled_tests", names, list_test_names(), "a test")
+
+
+def _check_category_column(name: str, files: Sequence[FileColumns]) -> None:
+    for file in files:
+        if name.lower() not in map(str.lower, file.excluded):
+            raise InputError(
+                f"{file.path} has no column {name}, which search.categories names. Correct the "
+                "name, define it under `columns`, or use `categories: samples`. A histogram's own "
+                "categories need no key."
+            )
 
 
 def _resolve_default_features(columns: SharedColumns) -> FeatureSetSettings:
@@ -125,6 +135,9 @@ class SearchStudy:
         names = [*data["search"], *data["closure"]]
         groups = _build_hypotheses(settings)
         _check_disabled_tests(settings.disabled_tests)
+        for column in settings.category_roles:
+            files = [file for name in data["search"] for file in samples.columns.by_sample[name]]
+            _check_category_column(column, files)
         regions = [group[0].list_windows()[0].signal_region for group in groups.values()]
         requirements = [
             MassRequirement(
@@ -226,7 +239,18 @@ class SearchStudy:
         # classifier's sidebands. The inclusive fit takes that for the start of the data.
         low = min(h.list_windows()[0].mass_range[0] for h in self.hypotheses.values())
         mass_range = low, sys.float_info.max
-        return {"n_signal": signal_count, "seed": self.seed, "mass_range": mass_range}
+        mixture: dict[str, object] = {
+            "n_signal": signal_count,
+            "seed": self.seed,
+            "mass_range": mass_range,
+        }
+        if self.settings.categories == SAMPLE_CATEGORIES and kind != "closure":
+            mixture["categories"] = {
+                path: label
+                for label, name in zip(self.data["search"], self.data[kind], strict=True)
+                for path in self.shards.list_feature_paths([name])
+            }
+        return mixture
 
     @property
     def test_settings(self) -> dict[str, object]:

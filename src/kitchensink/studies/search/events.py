@@ -1,7 +1,7 @@
 """The events that the workflow searches."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from kitchensink._utils.seeds import create_rng
 from kitchensink.cache.events import CachedSample, load_sample
 from kitchensink.cache.shards import read_shard_columns, read_shard_record
 from kitchensink.errors import ConfigError, TooFewEventsError
+from kitchensink.events.categories import CATEGORY
 from kitchensink.events.normalization import FB_PER_PB
 from kitchensink.events.table import EventTable
 from kitchensink.stats.unweighting import cap_weights, drop_uniform_weights, unweight_sample
@@ -85,16 +86,50 @@ def check_disjoint_events(region_paths: Sequence[str], searched_paths: Sequence[
             )
 
 
+def _choose_signal_rows(
+    paths: Sequence[str], row_count: int, count: int, seed: int
+) -> NDArray[np.intp]:
+    """Draw `count` distinct, unweighted rows of the signal, in increasing order."""
+    rows, note = np.arange(row_count), ""
+    if count and (weights := _load_weights(paths)) is not None:
+        subject = f"the injected signal ({read_shard_record(paths[-1])['file']})"
+        rows = _unweight_events(weights, subject, create_rng(seed, "search unweighting", "signal"))
+        note = f" after unweighting its {len(weights)}"
+    if count > len(rows):
+        raise TooFewEventsError(
+            f"search.injection asks for {count} events, and its signal has {len(rows)}{note}. "
+            "Lower the number, or add events."
+        )
+    return np.sort(create_rng(seed, "search injection").choice(rows, count, replace=False))
+
+
+def draw_signal_masses(paths: Sequence[str], count: int, seed: int) -> NDArray[np.float64]:
+    mass = load_sample(paths, _ALL_MASSES).events.mass
+    return mass[_choose_signal_rows(paths, len(mass), count, seed)]
+
+
+def _assign_categories(events: EventTable, labels: np.ndarray, data_count: int) -> EventTable:
+    """Label the events. An injected one gets the label of a data event that is next in mass."""
+    identifiers = {name: values for name, values in events.identifiers.items() if name != CATEGORY}
+    if (labels := labels[:data_count]).any():
+        order = np.argsort(events.mass[:data_count], kind="stable")
+        ranks = events.mass[order].searchsorted(events.mass[data_count:]).clip(max=data_count - 1)
+        identifiers[CATEGORY] = np.append(labels, labels[order[ranks]])
+    return replace(events, identifiers=identifiers)
+
+
 def load_search_events(
     data_paths: Sequence[str],
     signal_paths: Sequence[str],
     n_signal: int,
     seed: int,
     mass_range: Sequence[float] | None = None,
+    categories: Mapping[str, str] | None = None,
 ) -> EventTable:
     """Open the data's feature shards, and add `n_signal` random events of the signal's.
 
-    Of those, only the events within the span of the data's masses are kept.
+    Of those, only the events within the span of the data's masses are kept. `categories` has
+    the label of each shard's path, if the samples are the categories.
 
     Weighted samples are unweighted, without repeats, so the result has no weights. If the data are
     weighted, only the events in the closed `mass_range` are returned. The weights in that range
@@ -104,26 +139,22 @@ def load_search_events(
     sample = load_sample([*data_paths, *signal_paths], _ALL_MASSES)
     events, is_signal = sample.events, sample.shard_indices >= len(data_paths)
     data_rows, signal_rows = np.flatnonzero(~is_signal), np.flatnonzero(is_signal)
-    signal_note = ""
     if events.weights is not None:
         weights, subject = _compute_data_weights(load_sample(data_paths, _ALL_MASSES), mass_range)
         if weights is not None:
             rng = create_rng(seed, "search unweighting", "data")
             data_rows = data_rows[_unweight_events(weights, subject, rng)]
-    if n_signal and (weights := _load_weights(signal_paths)) is not None:
-        subject = f"the injected signal ({sample.files[-1]})"
-        rng = create_rng(seed, "search unweighting", "signal")
-        signal_rows = signal_rows[_unweight_events(weights, subject, rng)]
-        signal_note = f" after unweighting its {len(weights)}"
-    if n_signal > len(signal_rows):
-        raise TooFewEventsError(
-            f"search.injection asks for {n_signal} events, and its signal has {len(signal_rows)}"
-            f"{signal_note}. Lower the number, or add events."
-        )
-    rng = create_rng(seed, "search injection")
-    injected = np.sort(rng.choice(signal_rows, n_signal, replace=False))
+    injected = signal_rows[_choose_signal_rows(signal_paths, len(signal_rows), n_signal, seed)]
     # Beyond a mass cut of the data, signal events would hide where the spectrum ends.
     data_mass, mass = events.mass[data_rows], events.mass[injected]
     is_covered = (mass >= data_mass.min(initial=np.inf)) & (mass <= data_mass.max(initial=0))
     rows = np.concatenate([data_rows, injected[is_covered]])
-    return replace(events.take(rows), weights=None)
+    labels = events.identifiers.get(CATEGORY)
+    if categories or labels is None:
+        shard_labels = [
+            (categories or {}).get(str(path), "") for path in (*data_paths, *signal_paths)
+        ]
+        labels = np.array(shard_labels, dtype=object)[sample.shard_indices]
+    return _assign_categories(
+        replace(events.take(rows), weights=None), labels[rows], len(data_rows)
+    )

@@ -3,7 +3,7 @@
 from typing import Any
 
 from kitchensink.search.settings import SearchData, SearchSettings
-from kitchensink.studies.search.events import load_search_events
+from kitchensink.studies.search.inputs import load_search_input
 
 
 def load_search(job: Any) -> tuple[SearchData, SearchSettings]:
@@ -11,5 +11,5 @@ def load_search(job: Any) -> tuple[SearchData, SearchSettings]:
     params = job.params
     seed = params.mixture["seed"]
     settings = SearchSettings.from_config(params.settings, params.feature_set, seed, job.threads)
-    events = load_search_events(job.input.data, job.input.signal, **params.mixture)
-    return SearchData(events, settings.background), settings
+    events = load_search_input(job.input.data, job.input.signal, **params.mixture)
+    return SearchData.from_input(events, settings.background), settings

@@ -15,6 +15,7 @@ from kitchensink.search.limits.sidebands import find_blind_range
 from kitchensink.search.result_files import load_model
 from kitchensink.search.trials import check_events
 from kitchensink.studies.search.events import compute_searched_luminosity, load_search_events
+from kitchensink.studies.search.inputs import load_histogram
 from kitchensink.studies.search.job_inputs import load_search
 from kitchensink.studies.search.limit_signals import load_signal_model
 
@@ -22,7 +23,7 @@ from kitchensink.studies.search.limit_signals import load_signal_model
 def _load_blinding(job: Any, hypotheses: list[Hypothesis]) -> Blinding | None:
     if not job.params.is_blind:
         return None
-    if paths := job.input.simulation:
+    if (paths := job.input.simulation) and not load_histogram(paths):
         return Blinding(load_search_events(paths, [], **job.params.mixture | {"n_signal": 0}))
     return Blinding(blind_range=find_blind_range(hypotheses))
 
@@ -31,6 +32,8 @@ def compute_job_luminosity(job: Any) -> float:
     """Return the luminosity of the searched events in 1/fb, or NaN if the config has none."""
     if not (luminosity_fb := job.params.luminosity):
         return np.nan
+    if load_histogram(job.input.data):
+        return float(luminosity_fb)
     return compute_searched_luminosity(
         job.input.data, luminosity_fb, job.params.mixture["mass_range"]
     )
@@ -46,7 +49,8 @@ def compute_signal_limit(job: Any) -> tuple[UpperLimit, dict[str, float]]:
     index, cause = find_signal_hypothesis(signal.nominal.mass, hypotheses)
     limit = replace(combine_channels({}, None), cause=cause)
     if not cause:
-        check_events(data.events, hypotheses, settings.features)
+        if not data.histograms:
+            check_events(data.events, hypotheses, settings.features)
         searched = load_model(job.input.windows[index]) if job.input.windows else None
         blinding = _load_blinding(job, hypotheses)
         limit = compute_limit(
@@ -65,7 +69,13 @@ def build_model_independent_table(job: Any) -> pd.DataFrame:
     hypotheses = [Hypothesis(*fields) for fields in params.hypotheses]
     blinding, luminosity_fb = _load_blinding(job, hypotheses), compute_job_luminosity(job)
     table = tabulate_gaussian_limits(
-        data, hypotheses, params.widths, params.luminosity_uncertainty, settings.seed, blinding
+        data,
+        hypotheses,
+        params.widths,
+        params.luminosity_uncertainty,
+        settings.seed,
+        blinding,
+        settings.options.signal_fractions,
     )
     counts = table.filter(like="_events").rename(columns=lambda n: n.replace("_events", "_pb"))
     return table.join(counts / compute_events_per_pb(luminosity_fb, 1)).assign(
