@@ -24,7 +24,7 @@ def test_histogram_goes_from_init_to_limits(tmp_path):
     assert low < 2500 and high > 6000
     project.config["search"] |= {"centers": [3500], "resolution": 0.04}
     project.config["limits"] = {"luminosity_fb": 2}
-    project.run("unblind", "limits")
+    project.run("limits", "results/spectrum/search/result.npz", "--config", "unblind=true")
 
     expected = scan_histogram(EDGES, counts, 3500, categories=[2016, 2017])
     actual = load_result(project.results / "search/result.npz")
@@ -43,7 +43,7 @@ def generate_years():
     return pd.concat(frames, ignore_index=True)
 
 
-@pytest.mark.parametrize("categories", ["year", "samples"])
+@pytest.mark.parametrize("categories", ["year", pytest.param("samples", marks=pytest.mark.slow)])
 def test_workflow_has_the_categories_of_scan(tmp_path, categories):
     table = generate_years()
     project = create_search_project(tmp_path, table, categories=categories)
