@@ -1,4 +1,4 @@
-# Resonances in real CMS muon pairs of 2010. docs/dimuons.md says where to get the file.
+# Resonances in real CMS muon pairs of 2010. docs/validation.md says where to get the file.
 name: cms_dimuons
 
 samples:

@@ -7,7 +7,7 @@ name: paper_dilepton
 dilepton:
   samples:
     # Users of these tables disagree on what gen_xsec means. Compare the `expected` column of
-    # tables/dilepton_samples.csv with the yield that you expect, and see docs/dileptons.md.
+    # tables/dilepton_samples.csv with the yield that you expect, and see docs/papers.md.
     background: {role: background, public: bkg_pythia_sanitised_features.h5, gen_xsec: per_event}
     hq_1000: {role: signal, public: wohg_hq1000_pythia_sanitised_features.h5, label: HQ 1.0 TeV}
     hq_1400: {role: signal, public: wohg_hq1400_pythia_sanitised_features.h5, label: HQ 1.4 TeV}

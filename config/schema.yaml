@@ -378,8 +378,8 @@ properties:
         description: Further feature sets for some signals.
       injections:
         default: [0, 50, 100, 150, 200, 250, 300, 400, 500, 600, 750, 1000]
-        description: Mean numbers of signal events, before the mass cut. [`adaptive`](../docs/method.md#adaptive-injections)
-          finds those around each of `targets`.
+        description: Mean numbers of signal events, before the mass cut. [`adaptive`](../docs/methods.md#adaptive-injections)
+          finds those around `targets`.
         items: {maximum: 10000000, minimum: 0, type: integer}
         maxItems: 1000
         minItems: 1
@@ -417,7 +417,7 @@ properties:
       redraw_background: {default: true, description: 'Whether each repeat draws its own data, template
           and test background. If not, all repeats share one draw, as in the paper.', type: boolean}
       members: {default: 50, description: Members of each ensemble., maximum: 10000, minimum: 1, type: integer}
-      recipe: {default: paper, description: '`paper` or [`sensitive`](../docs/method.md#the-sensitive-recipe).',
+      recipe: {default: paper, description: '`paper` or [`sensitive`](../docs/methods.md#the-sensitive-recipe).',
         maxLength: 4096, type: string}
       engine:
         default: fast
@@ -480,6 +480,13 @@ properties:
         type: [object, 'null']
         default: null
         description: A known shape of the spectrum, which the inclusive fit multiplies by a smooth function.
+      signal_fractions:
+        additionalProperties: {maximum: 1000000000000000.0, minimum: 0, type: number}
+        default: {}
+        description: 'Each [category](../docs/search.md#categories)''s share of a signal, such as `{barrel:
+          0.7, endcap: 0.3}`. By default its share of the background at the tested mass.'
+        maxProperties: 100
+        type: object
       disabled_tests:
         default: []
         description: 'Tests that do not run and are no trials: `classifier`, `tagger`, `inclusive` or
@@ -489,7 +496,7 @@ properties:
         minItems: 0
         type: array
         uniqueItems: true
-      taggers: {default: true, description: 'Also run the [tagger test](../docs/search_statistics.md#the-tagger-test),
+      taggers: {default: true, description: 'Also run the [tagger test](../docs/statistics.md#the-tagger-test),
           if its inputs are features.', type: boolean}
       recipe: {default: sensitive, description: The classifier's recipe., maxLength: 4096, type: string}
       members: {default: 20, description: Members of each ensemble., maximum: 10000, minimum: 1, type: integer}
@@ -547,7 +554,13 @@ properties:
       mass_label: {default: '$m_{JJ}$', description: The resonance variable's name in figures., maxLength: 4096,
         type: string}
       mass_unit: {default: GeV, description: Its unit in figures., maxLength: 4096, type: string}
-      blind: {default: false, description: 'Withhold the search''s results until [`kitchensink unblind`](../docs/blinding.md).',
+      categories:
+        maxLength: 4096
+        type: [string, 'null']
+        default: null
+        description: A column whose values are [categories](../docs/search.md#categories), such as `year`,
+          or `samples` for one category for each searched sample.
+      blind: {default: false, description: 'Withhold the search''s results until [`kitchensink unblind`](../docs/search.md#blinding).',
         type: boolean}
       validation:
         additionalProperties: false
@@ -564,7 +577,7 @@ properties:
         title: ValidationSection
         type: [object, 'null']
         default: null
-        description: Also search a [validation region](../docs/blinding.md#validation-region) of the searched
+        description: Also search a [validation region](../docs/search.md#validation-region) of the searched
           samples.
       samples:
         items: {maxLength: 4096, type: string}
@@ -594,8 +607,8 @@ properties:
         description: Mix a signal into the searched samples, as a test.
       scored_signals:
         default: []
-        description: Samples of role `signal` whose [efficiencies](../docs/reinterpretation.md) under
-          the trained classifiers are tabulated. Adding one retrains nothing.
+        description: Signal samples whose [efficiencies](../docs/search.md#score-new-signals) under the
+          trained classifiers are tabulated. Adding one retrains nothing.
         items: {maxLength: 4096, type: string}
         maxItems: 100000
         minItems: 0
@@ -731,7 +744,7 @@ properties:
           peak first. All of the search''s count as trials.', maximum: 10, minimum: 1, type: integer}
       background:
         default: auto
-        description: '`auto` takes the simulation if it is as large as the data, and else [pseudo-data](../docs/reach.md#the-background).'
+        description: '`auto` takes the simulation if it is as large as the data, and else [pseudo-data](../docs/limits.md#the-background).'
         enum: [auto, simulation, pseudo_data]
         type: string
     title: ReachSection
@@ -742,7 +755,7 @@ properties:
     additionalProperties: false
     properties:
       samples:
-        description: 'Samples by name: [dilepton events, or any table](../docs/dileptons.md).'
+        description: 'Samples by name: [dilepton events, or any table](../docs/papers.md#any-table).'
         type: object
         propertyNames: {pattern: '^[A-Za-z0-9][A-Za-z0-9._-]{0,79}$'}
         additionalProperties:
@@ -916,9 +929,8 @@ properties:
             options:
               additionalProperties: true
               default: {}
-              description: Fixed hyperparameters, as the [classes](../docs/library.md) name them. Deep
-                detectors default to the paper's `max_epochs` and `patience`, and to a `batch_size` of
-                256.
+              description: Fixed hyperparameters, as the [classes](../docs/api.md) name them. Deep detectors
+                default to the paper's `max_epochs` and `patience`, and to a `batch_size` of 256.
               type: object
             pca: {default: true, description: Rotate to principal axes first. Not for deep detectors.,
               type: boolean}
@@ -935,7 +947,7 @@ properties:
               enum: [fast, paper, null]
               type: [string, 'null']
               default: null
-              description: 'Deep detectors: `fast` [anneals the learning rate and halves the trials](../docs/method.md#training-the-networks).
+              description: 'Deep detectors: `fast` [anneals the learning rate and halves the trials](../docs/methods.md#training-the-networks).
                 `paper` has a constant rate and stops early. By default `fast`, or `paper` if the detector
                 sets `patience`, which only that uses.'
             label:
@@ -1031,9 +1043,8 @@ properties:
             options:
               additionalProperties: true
               default: {}
-              description: Fixed hyperparameters, as the [classes](../docs/library.md) name them. Deep
-                detectors default to the paper's `max_epochs` and `patience`, and to a `batch_size` of
-                256.
+              description: Fixed hyperparameters, as the [classes](../docs/api.md) name them. Deep detectors
+                default to the paper's `max_epochs` and `patience`, and to a `batch_size` of 256.
               type: object
             pca: {default: true, description: Rotate to principal axes first. Not for deep detectors.,
               type: boolean}
@@ -1050,7 +1061,7 @@ properties:
               enum: [fast, paper, null]
               type: [string, 'null']
               default: null
-              description: 'Deep detectors: `fast` [anneals the learning rate and halves the trials](../docs/method.md#training-the-networks).
+              description: 'Deep detectors: `fast` [anneals the learning rate and halves the trials](../docs/methods.md#training-the-networks).
                 `paper` has a constant rate and stops early. By default `fast`, or `paper` if the detector
                 sets `patience`, which only that uses.'
             label:
@@ -1098,7 +1109,7 @@ properties:
         pattern: ^[^{}'"$`\\]+$
         type: [string, 'null']
         default: results/_cache
-        description: The [shared cache](../docs/targets.md#the-shared-cache) of jets and features. `null`
+        description: The [shared cache](../docs/running.md#the-shared-cache) of jets and features. `null`
           disables it.
     title: CacheSection
     type: object

@@ -1,4 +1,4 @@
-# The semi-supervised study on all of our simulated dilepton events, as docs/results.md reports it.
+# The semi-supervised study on all of our simulated dilepton events, as docs/papers.md reports it.
 name: simulated_dilepton
 
 dilepton:

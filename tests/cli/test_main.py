@@ -51,7 +51,7 @@ def test_help_fits_a_screen(tmp_path):
 
 
 def test_help_names_the_documented_targets():
-    table = (ROOT / "docs/targets.md").read_text().split("| Target | Builds |")[1].split("\n\n")[0]
+    table = (ROOT / "docs/running.md").read_text().split("| Target | Builds |")[1].split("\n\n")[0]
     targets = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|(.*?)\|", table, re.MULTILINE)))
     assert "search" in targets
     assert [target for target in targets if not re.search(rf"\b{target}\b", HELP)] == []

@@ -186,7 +186,7 @@ def test_real_dimuons(table, reference_directory):
 
 @pytest.mark.slow
 def test_the_documented_config_detects_the_signal(table, tmp_path):
-    config = yaml.safe_load(read_snippets(ROOT / "docs/dileptons.md", "yaml")[0])
+    config = yaml.safe_load(read_snippets(ROOT / "docs/papers.md", "yaml")[0])
     project = Project(tmp_path, config)
     project.run("dilepton", cores=1)
     assert project.read_table("auc").auc.min() > 0.9

@@ -48,7 +48,7 @@ def _summarise_files(paths: Sequence[str], key: str | None) -> list[FileSummary]
         if file.has_negative_weights:
             raise InputError(
                 f"{path}: has negative event weights, and a search needs recorded or positively "
-                "weighted events. For the studies that take them, see docs/weights.md."
+                "weighted events. For the studies that take them, see docs/inputs.md."
             )
         files.append(file)
     return files

@@ -23,7 +23,7 @@ def describe_missing_mass(file: FileSummary) -> str:
             "no column is named like a mass, and no two objects have momenta. Name it in a config "
             "with `column_roles: {NAME: mass}`; see docs/inputs.md"
         )
-    return "the file has no particles to cluster. For its objects, see docs/dileptons.md"
+    return "the file has no particles to cluster. For its objects, see docs/papers.md"
 
 
 def _iter_mass_fields(file: FileSummary) -> Iterator[tuple[str, str]]:

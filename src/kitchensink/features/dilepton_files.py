@@ -93,7 +93,7 @@ def _list_required_columns(frame: pd.DataFrame) -> list[str]:
 def describe_missing_columns(path: str, missing: Sequence[str]) -> str:
     return (
         f"{path}: lacks the columns {', '.join(missing)} of the paper's layout. Add them, with "
-        "zeros for absent objects; docs/dileptons.md lists the layout."
+        "zeros for absent objects; docs/papers.md lists the layout."
     )
 
 

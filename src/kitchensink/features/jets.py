@@ -18,7 +18,7 @@ from kitchensink.events.particles import (
     take_optional,
 )
 
-# Otherwise fastjet prints its banner into every job's output; docs/method.md cites it instead.
+# Otherwise fastjet prints its banner into every job's output; docs/methods.md cites it.
 fastjet._swig.ClusterSequence.set_fastjet_banner_stream(None)
 
 

@@ -120,7 +120,7 @@ class HypothesisOptions(Section):
         [],
     )
     taggers: Boolean = define_key(
-        "Also run the [tagger test](../docs/search_statistics.md#the-tagger-test), if its inputs "
+        "Also run the [tagger test](../docs/statistics.md#the-tagger-test), if its inputs "
         "are features.",
         True,
     )

@@ -32,7 +32,7 @@ class DetectorSection(Section):
         "One hyperparameter, with a list or `{from: 1, to: 31, step: 2}`. By default the paper's."
     )
     options: Annotated[Hyperparameters, limit_mapping()] = define_key(
-        "Fixed hyperparameters, as the [classes](../docs/library.md) name them. Deep detectors "
+        "Fixed hyperparameters, as the [classes](../docs/api.md) name them. Deep detectors "
         "default to the paper's `max_epochs` and `patience`, and to a `batch_size` of 256.",
         {},
     )
@@ -46,7 +46,7 @@ class DetectorSection(Section):
     prune: Boolean = define_key("Deep detectors: stop poor trials early.", True)
     procedure: Literal["fast", "paper"] | None = define_optional_key(
         "Deep detectors: `fast` [anneals the learning rate and halves the trials]"
-        "(../docs/method.md#training-the-networks). `paper` has a constant rate and stops early. "
+        "(../docs/methods.md#training-the-networks). `paper` has a constant rate and stops early. "
         "By default `fast`, or `paper` if the detector sets `patience`, which only that uses.",
     )
     label: Text | None = define_key("Its name in figures.", None)

@@ -61,7 +61,7 @@ class PermutationTestSection(Section):
 
 class DileptonSection(Section):
     samples: Annotated[dict[Name, DileptonSampleSection], limit_mapping()] = define_key(
-        "Samples by name: [dilepton events, or any table](../docs/dileptons.md)."
+        "Samples by name: [dilepton events, or any table](../docs/papers.md#any-table)."
     )
     luminosity: PositiveNumber = define_key("The integrated luminosity in 1/fb.", 150)
     min_ht: Energy = define_key("The minimum HT of an event.", 500)

@@ -32,6 +32,6 @@ class ReachSection(Section):
     )
     background: Literal["auto", "simulation", "pseudo_data"] = define_key(
         "`auto` takes the simulation if it is as large as the data, and else "
-        "[pseudo-data](../docs/reach.md#the-background).",
+        "[pseudo-data](../docs/limits.md#the-background).",
         "auto",
     )

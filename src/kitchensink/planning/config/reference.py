@@ -77,7 +77,7 @@ def render_files(config_directory: Path) -> dict[Path, str]:
     def render_table(match: re.Match[str]) -> str:
         rows = "".join(_iter_rows(models[match[2].split()[0]], documented, ""))
         return (
-            f"{match[1]}| Key | Default | Limits | Meaning |\n|---|---|---|---|\n{rows}{match[3]}"
+            f"{match[1]}| Key | Default | Bounds | Meaning |\n|---|---|---|---|\n{rows}{match[3]}"
         )
 
     # The round trip through JSON removes shared objects, which YAML would write as aliases.

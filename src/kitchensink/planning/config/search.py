@@ -41,10 +41,11 @@ class SearchSection(SearchOptions):
         "`samples` for one category for each searched sample."
     )
     blind: Boolean = define_key(
-        "Withhold the search's results until [`kitchensink unblind`](../docs/blinding.md).", False
+        "Withhold the search's results until [`kitchensink unblind`](../docs/search.md#blinding).",
+        False,
     )
     validation: Annotated[ValidationSection | None, EMPTY_IS_ENABLED] = define_optional_key(
-        "Also search a [validation region](../docs/blinding.md#validation-region) of the "
+        "Also search a [validation region](../docs/search.md#validation-region) of the "
         "searched samples."
     )
     samples: PossiblyEmptyNameList | None = define_optional_key(
@@ -57,7 +58,7 @@ class SearchSection(SearchOptions):
         "Mix a signal into the searched samples, as a test."
     )
     scored_signals: PossiblyEmptyNameList = define_key(
-        "Samples of role `signal` whose [efficiencies](../docs/reinterpretation.md) under the "
+        "Signal samples whose [efficiencies](../docs/search.md#score-new-signals) under the "
         "trained classifiers are tabulated. Adding one retrains nothing.",
         [],
     )

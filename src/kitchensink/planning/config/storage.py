@@ -12,7 +12,7 @@ class SimulationSection(Section):
 
 class CacheSection(Section):
     directory: Directory | None = define_key(
-        "The [shared cache](../docs/targets.md#the-shared-cache) of jets and features. `null` "
+        "The [shared cache](../docs/running.md#the-shared-cache) of jets and features. `null` "
         "disables it.",
         "results/_cache",
     )

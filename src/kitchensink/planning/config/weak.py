@@ -103,7 +103,7 @@ class WeakSection(Section):
     appendix: AppendixSection = define_key("Further feature sets for some signals.", {})
     injections: AdaptiveOrInjections = define_key(
         "Mean numbers of signal events, before the mass cut. "
-        "[`adaptive`](../docs/method.md#adaptive-injections) finds those around each of `targets`.",
+        "[`adaptive`](../docs/methods.md#adaptive-injections) finds those around `targets`.",
         [0, 50, 100, 150, 200, 250, 300, 400, 500, 600, 750, 1000],
     )
     grids: Annotated[
@@ -117,7 +117,7 @@ class WeakSection(Section):
     )
     members: MemberCount = define_key("Members of each ensemble.", 50)
     recipe: Text = define_key(
-        "`paper` or [`sensitive`](../docs/method.md#the-sensitive-recipe).", "paper"
+        "`paper` or [`sensitive`](../docs/methods.md#the-sensitive-recipe).", "paper"
     )
     engine: Literal["fast", "sklearn"] = define_key(
         "`sklearn` is the slow reference implementation of the paper's recipe.", "fast"

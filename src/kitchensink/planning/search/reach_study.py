@@ -61,7 +61,7 @@ class ReachStudy:
         if limits and settings.signals is None:
             signals = dict(limits.signals)
         if not signals:
-            raise ConfigError("`reach` needs a sample of role signal. See docs/reach.md.")
+            raise ConfigError("`reach` needs a sample of role signal. See docs/limits.md.")
         simulation = _select_simulation(settings, samples, search)
         luminosity = limits.settings.luminosity_fb if limits else None
         if not search.data["search"] and (

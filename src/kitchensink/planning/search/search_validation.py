@@ -33,7 +33,7 @@ def add_validation_samples(
         raise ConfigError(
             "search.validation.selection selects events that are searched. It replaces the "
             "top-level `selection`, so invert one of those cuts in it, as in "
-            '`selection: ["deta < 1.3"]` and `validation: {selection: ["deta >= 1.3"]}`.'
+            '`selection: ["abs(deta) < 1.3"]` and `validation: {selection: ["abs(deta) >= 1.3"]}`.'
         )
     region_locator = replace(locator, table_settings=region_config.table_settings)
     region = DijetSamples.from_config(region_config, region_locator, samples.shards.paths)
