@@ -24,7 +24,9 @@ def test_histogram_goes_from_init_to_limits(tmp_path):
     assert low < 2500 and high > 6000
     project.config["search"] |= {"centers": [3500], "resolution": 0.04}
     project.config["limits"] = {"luminosity_fb": 2}
-    project.run("limits", "results/spectrum/search/result.npz", "--config", "unblind=true")
+    project.run(
+        "limits", "features", "results/spectrum/search/result.npz", "--config", "unblind=true"
+    )
 
     expected = scan_histogram(EDGES, counts, 3500, categories=[2016, 2017])
     actual = load_result(project.results / "search/result.npz")
