@@ -18,6 +18,10 @@ samples:
     role: signal
     simulate: {card: lhco_3prong.cmnd, events: 5000, shard_events: 2500}
     slim: {events: 2400}
+  hidden_signal:
+    role: signal
+    simulate: {card: lhco_3prong.cmnd, events: 5000, shard_events: 2500}
+    slim: {mass_range: [2900, 4100], events: 200}
   x_yy_4q:
     role: signal
     simulate: {card: x_yy_4q.cmnd, events: 5000, shard_events: 2500}

@@ -1,3 +1,5 @@
+from kitchensink.planning.search.channel_study import hash_software
+
 if SEARCH and SEARCH.data["search"]:
 
     rule check_blind_events:
@@ -22,6 +24,9 @@ if SEARCH and SEARCH.data["search"]:
             code=CODE.hash_script("blind_checks"),
         script:
             "../scripts/blind_checks.py"
+
+
+if SEARCHED and SEARCHED.data["search"]:
 
     rule check_blind_sample:
         input:
@@ -57,7 +62,7 @@ if SEARCH and SEARCH.data["search"]:
         conda:
             PYTHON_ENV
         params:
-            time=SEARCH.unblinding_time,
+            time=SEARCHED.unblinding_time,
             code=CODE.hash_script("check_controls"),
         script:
             "../scripts/check_controls.py"
@@ -68,12 +73,12 @@ if SEARCH and SEARCH.data["search"]:
             lambda w: check_unblinded("the search's results") or f"{OUT}/report.html",
 
 
-if SEARCH and SEARCH.unblinding_time:
+if SEARCHED and SEARCHED.unblinding_time:
 
     rule freeze_search:
         input:
             checked=f"{OUT}/search/checked.json",
-            data=get_features(SEARCH.data["search"]),
+            data=get_features(SEARCHED.data["search"]),
         output:
             f"{OUT}/search/blinding.json",
         log:
@@ -83,20 +88,20 @@ if SEARCH and SEARCH.unblinding_time:
         conda:
             PYTHON_ENV
         params:
-            time=SEARCH.unblinding_time,
-            settings=SEARCH.frozen_settings,
-            software=CODE.hash_search_software(),
+            time=SEARCHED.unblinding_time,
+            settings=SEARCHED.frozen_settings,
+            software=hash_software(CODE, RUN.config),
             code=CODE.hash_script("freeze_search"),
         script:
             "../scripts/freeze_search.py"
 
 
-if SEARCH and SEARCH.settings.validation:
+if SEARCHED and SEARCHED.settings.validation:
 
     rule check_validation_region:
         input:
-            region=get_features(SEARCH.data["validation"]),
-            searched=get_features(SEARCH.data["search"]),
+            region=get_features(SEARCHED.data["validation"]),
+            searched=get_features(SEARCHED.data["search"]),
         output:
             GATES.store.get_gate_path("validation"),
         log:

@@ -1,1 +1,106 @@
-# Searches in several final states.
+from kitchensink.planning.search.channel_study import CHANNEL_TABLES
+
+CHANNELS = RUN.channels
+
+
+def estimate_channel_mb(kind):
+    """A channel's features take up to 800 MB, and the rest grows with the events."""
+    return lambda w: 1800 + DIJET_SHARDS.count_events(CHANNELS.data[kind or w.kind]) / 2000
+
+
+if CHANNELS:
+
+    rule check_channels:
+        input:
+            unpack(get_search_inputs),
+        output:
+            f"{OUT}/{{kind}}/checked.json",
+        log:
+            f"{OUT}/logs/{{kind}}/check.log",
+        priority: CHECK_PRIORITY
+        conda:
+            PYTHON_ENV
+        resources:
+            mem_mb=request_memory(estimate_channel_mb(None)),
+            runtime=request_runtime(10),
+        params:
+            channels=CHANNELS.channels,
+            settings=CHANNELS.scanner_settings,
+            mixture=get_search_mixture,
+            code=CODE.hash_script("check_channels"),
+        script:
+            "../scripts/check_channels.py"
+
+    rule scan_channels:
+        input:
+            unpack(get_search_inputs),
+        output:
+            f"{OUT}/{{kind}}/channels/{{group}}.npz",
+        log:
+            f"{OUT}/logs/{{kind}}/channels-{{group}}.log",
+        conda:
+            PYTHON_ENV
+        resources:
+            mem_mb=request_memory(estimate_channel_mb(None)),
+            runtime=request_runtime(
+                lambda w: len(CHANNELS.groups[w.group])
+                * (5 + DIJET_SHARDS.count_events(CHANNELS.data[w.kind]) / 50_000)
+            ),
+        params:
+            channels=lambda w: CHANNELS.groups[w.group],
+            settings=CHANNELS.scanner_settings,
+            mixture=get_search_mixture,
+            code=CODE.hash_with_tests("scan_channels"),
+        script:
+            "../scripts/scan_channels.py"
+
+    rule summarise_channels:
+        input:
+            groups=[f"{OUT}/{{kind}}/channels/{group}.npz" for group in CHANNELS.groups],
+            checked=rules.check_channels.output,
+            blinding=get_blinding_status,
+        output:
+            **{
+                name: get_reported_table(f"{{kind}}_{name}", figures.SEARCH, f"search_{name}")
+                for name in [*targets.SEARCH_TABLES, *CHANNEL_TABLES]
+            },
+            archive=f"{OUT}/{{kind}}/channels.npz",
+        log:
+            f"{OUT}/logs/{{kind}}/summary.log",
+        conda:
+            PYTHON_ENV
+        resources:
+            mem_mb=request_memory(800 + 10 * len(CHANNELS.channels)),
+            runtime=request_runtime(),
+        params:
+            names=list(CHANNELS.channels),
+            description=lambda w: CHANNELS.describe_events(w.kind),
+            code=CODE.hash_script("summarise_channels"),
+        script:
+            "../scripts/summarise_channels.py"
+
+
+if CHANNELS and CHANNELS.data["search"]:
+
+    rule check_blind_channels:
+        input:
+            **CHANNELS.list_inputs("search"),
+        output:
+            get_reported_table("blind_checks", figures.SEARCH),
+        log:
+            f"{OUT}/logs/blind_checks.log",
+        priority: CHECK_PRIORITY
+        conda:
+            PYTHON_ENV
+        resources:
+            mem_mb=request_memory(estimate_channel_mb("search")),
+            runtime=request_runtime(10),
+        params:
+            channels=CHANNELS.channels,
+            settings=CHANNELS.scanner_settings,
+            mixture=CHANNELS.get_mixture("search"),
+            earlier_searches=GATES.list_seen_searches(),
+            seen=UntrackedParam(paths=GATES.list_seen_paths()),
+            code=CODE.hash_script("check_blind_channels"),
+        script:
+            "../scripts/check_blind_channels.py"

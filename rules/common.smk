@@ -12,6 +12,7 @@ DIJET_SHARDS = RUN.dijet.shards
 PUBLIC = RUN.locator.public
 WEAK = RUN.weak
 SEARCH = RUN.search
+SEARCHED = RUN.searched  # also a search of channels
 GATES = RUN.gates
 LIMITS = RUN.limits
 DILEPTON = RUN.dilepton
@@ -77,12 +78,12 @@ def get_outlier_study(wildcards):
 def check_unblinded(subject):
     """Call from an input function, to refuse its job while the analysis is blind."""
     with exit_on_error():
-        SEARCH.check_unblinded(subject)
+        SEARCHED.check_unblinded(subject)
 
 
 def get_gates(samples):
     """The checks that precede a job which shows the masses of `samples`, or refuse it."""
-    if not SEARCH:
+    if not SEARCHED:
         return []
     gates = GATES.list_sample_gates(name for name in samples if name not in GATES.secret_samples)
     if not set(samples).isdisjoint(GATES.secret_samples):
@@ -98,17 +99,17 @@ def get_search_inputs(wildcards):
     elif wildcards.kind == "validation":
         gates = [GATES.store.get_gate_path("validation")]
     else:
-        gates = get_gates(SEARCH.data[wildcards.kind])
-    return SEARCH.list_inputs(wildcards.kind) | {"gates": gates}
+        gates = get_gates(SEARCHED.data[wildcards.kind])
+    return SEARCHED.list_inputs(wildcards.kind) | {"gates": gates}
 
 
 def get_blinding_status(wildcards):
-    is_unblinded = wildcards.kind == "search" and SEARCH.unblinding_time
+    is_unblinded = wildcards.kind == "search" and SEARCHED.unblinding_time
     return [f"{OUT}/search/blinding.json"] if is_unblinded else []
 
 
 def get_search_mixture(wildcards):
-    return SEARCH.get_mixture(wildcards.kind)
+    return SEARCHED.get_mixture(wildcards.kind)
 
 
 def get_limit_inputs(wildcards):

@@ -2,11 +2,8 @@
 
 from dataclasses import replace
 
-from kitchensink.io.results import write_results
-from kitchensink.io.stored import load_record
-from kitchensink.runtime.history import ResultHistory
 from kitchensink.runtime.job import run_job
-from kitchensink.runtime.provenance import ProvenanceStore
+from kitchensink.runtime.search_tables import write_search_tables
 from kitchensink.search.result_files import load_trials, read_model_bytes
 from kitchensink.search.summary import summarise_scan
 from kitchensink.studies.search.job_inputs import load_search
@@ -21,16 +18,11 @@ with run_job(globals()) as snakemake:
         if (content := read_model_bytes(path))
     }
     replace(result, classifiers=classifiers).save(snakemake.output.archive)
-    blinding = load_record(snakemake.input.blinding[0]) if snakemake.input.blinding else {}
     tables = {
-        "result": result.build_headline().assign(**params.description, **blinding),
+        "result": result.build_headline().assign(**params.description),
         "windows": result.table,
     }
     tables |= {
         name: getattr(result, name) for name in snakemake.output.keys() - {*tables, "archive"}
     }
-    kind = snakemake.wildcards.kind
-    history = ResultHistory(ProvenanceStore.from_config(snakemake.config), kind)
-    counted = history.add_earlier_count({f"{kind}_{name}": table for name, table in tables.items()})
-    for name in tables:
-        write_results(snakemake.output[name], counted[f"{kind}_{name}"])
+    write_search_tables(snakemake, tables)

@@ -44,3 +44,17 @@ def test_a_small_subset_and_a_copy_with_five_digits_are_found():
     data = generate_events(0, 20_000)
     assert is_shared(data, np.hstack([generate_events(1, 20_000), data[:, :30]]))
     assert is_shared(data, np.char.mod("%.5g", data[:, :2000]).astype(float))
+
+
+@pytest.mark.parametrize("factor", [1e-3, 1.013])
+@pytest.mark.parametrize("names", ["abc", ""])
+def test_a_rescaled_copy_is_found(names, factor):
+    data = generate_events(0, 20_000)
+    assert is_shared(data, data * factor, names)
+
+
+def test_a_subset_with_recalibrated_masses_is_found():
+    data = generate_events(0, 20_000)
+    copy = data[:, :300].copy()
+    copy[0] = copy[0] ** 1.001 + 3
+    assert is_shared(data, np.hstack([generate_events(1, 20_000), copy]))

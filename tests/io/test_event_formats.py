@@ -128,6 +128,7 @@ def test_lhe_matches_pylhe(reference_directory):
     np.testing.assert_allclose(read_table(path).mjj, expected, rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_every_reference_file_loads(reference_directory):
     for directory in ("formats", "cms_dimuons", "delphes"):
         for path in (reference_directory / directory).iterdir():

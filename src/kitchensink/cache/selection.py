@@ -1,6 +1,7 @@
 """The first cache stage: a range of a file's entries becomes a shard of selected events."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NotRequired, Self, TypedDict
@@ -138,11 +139,19 @@ def _write_particle_shard(
     write_jets(target, chunks, _build_record(file, shard, cut_flow))
 
 
+def _get_file_class(inspected: Mapping[str, object]) -> type[DijetFile]:
+    if "objects" not in inspected:
+        return DijetFile
+    from kitchensink.features.object_files import ObjectFile
+
+    return ObjectFile
+
+
 def _write_shard(
     path: PathLike, shard: DijetShardSpec, jets: JetSettings, target: PathLike
 ) -> None:
     if inspected := shard.get("inspected"):  # avoids a pass over the whole table in each shard
-        file = DijetFile(**inspected)
+        file = _get_file_class(inspected)(**inspected)
     else:
         file = DijetFile.inspect(path, shard["key"], TableSettings(**shard.get("settings", {})))
     if file.n_events == 0 and shard.get("is_table"):

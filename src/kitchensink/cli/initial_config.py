@@ -3,11 +3,12 @@
 import math
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import yaml
 
+from kitchensink.cli.channel_proposal import ChannelProposal
 from kitchensink.cli.file_summary import HISTOGRAM, FileSummary, summarise_file
 from kitchensink.cli.inspection import MAX_CLUSTERED_EVENTS, describe_missing_mass
 from kitchensink.cli.search_proposal import SearchProposal
@@ -15,10 +16,15 @@ from kitchensink.cli.table_proposal import quote_column
 from kitchensink.errors import ConfigError, InputError
 from kitchensink.planning.config.features import JetsSection
 from kitchensink.planning.run import Run
+from kitchensink.search.taggers.inputs import EFP_DEGREE
 
 _MIN_CLUSTERED_EVENTS = 500  # of each file
 _MAX_NAME_LENGTH = 80
 _MAX_INLINE_FILES = 3
+_BLIND_SEARCH_LINES = (
+    "search:",
+    "  blind: true  # no result until `kitchensink unblind`, which freezes these settings",
+)
 
 
 def _format_value(value: object) -> str:
@@ -109,8 +115,7 @@ def _iter_reading_lines(files: Sequence[FileSummary], search: SearchProposal) ->
 def _iter_search_lines(file: FileSummary, search: SearchProposal) -> Iterator[str]:
     assert search.mass_range is not None
     low, high = (f"{limit:.12g}" for limit in search.mass_range)
-    yield "search:"
-    yield "  blind: true  # no result until `kitchensink unblind`, which freezes these settings"
+    yield from _BLIND_SEARCH_LINES
     yield f"  mass_range: [{low}, {high}]  # one job per step of one resolution"
     yield f"  resolution: {search.resolution}  # a peak's standard deviation over its mass"
     if not file.proposal.is_dijet:
@@ -128,15 +133,45 @@ def format_config(name: str, files: Sequence[FileSummary], key: str | None) -> s
             f"{search.describe_missing_range()}. Add files; `kitchensink inspect` shows the masses."
         )
     sections = [
-        [
-            "# A search for a resonance. config/README.md in kitchensink describes every key.",
-            f"name: {_format_value(name)}  # outputs go to results/{name}",
-        ],
-        _iter_sample_lines(paths, key),
         _iter_reading_lines(files, search),
         _iter_search_lines(files[-1], search),
+        ["limits:  # on Gaussian peaks; add luminosity_fb for cross-sections, and signal samples"],
     ]
-    return "\n\n".join(filter(None, map("\n".join, sections))) + "\n"
+    return _join_sections(name, paths, key, sections)
+
+
+def _iter_channel_sections(proposal: ChannelProposal) -> Iterator[Iterable[str]]:
+    yield [
+        f"# From {proposal.describe_inputs()}.",
+        "channels: auto  # each populated one; docs/channels.md shows how to name your own",
+        'selection: []  # cuts for all channels, such as ["jet_count >= 2"]',
+    ]
+    if proposal.weight:
+        yield ["column_roles:", f"  {_format_value(proposal.weight)}: weight  # from its name"]
+    if (objects := proposal.file.objects) and objects["unit"] != "GeV":
+        yield ["objects:", f"  unit: {objects['unit']}  # of the momenta, from their median"]
+    if objects and objects["has_particles"]:
+        yield ["features:", f"  efp_degree: {EFP_DEGREE}  # all that the jet taggers read"]
+    yield _BLIND_SEARCH_LINES
+
+
+def _join_sections(
+    name: str, paths: Sequence[str], key: str | None, sections: Iterable[Iterable[str]]
+) -> str:
+    header = [
+        "# A search for a resonance. config/README.md in kitchensink describes every key.",
+        f"name: {_format_value(name)}  # outputs go to results/{name}",
+    ]
+    texts = map("\n".join, [header, _iter_sample_lines(paths, key), *sections])
+    return "\n\n".join(filter(None, texts)) + "\n"
+
+
+def _describe_scope(run: Run) -> str:
+    if run.channels:
+        return f"searches the populated ones of {len(run.channels.channels)} channels"
+    assert run.search is not None
+    centers = list(run.search.hypotheses)
+    return f"tests {len(centers)} masses from {centers[0]} to {centers[-1]}"
 
 
 def write_initial_config(
@@ -147,10 +182,13 @@ def write_initial_config(
     output = output or Path(f"{name}.yaml")
     if output.exists():
         raise ConfigError(f"{output}: exists already. Remove it, or name another with --output.")
-    text = format_config(name, _summarise_files(paths, key), key)
-    search = Run(yaml.safe_load(text), root).search  # raises what a run would raise at its start
-    assert search is not None
-    if not search.is_blind:
+    if proposal := ChannelProposal.from_paths(paths, key):
+        text = _join_sections(name, paths, key, _iter_channel_sections(proposal))
+    else:
+        text = format_config(name, _summarise_files(paths, key), key)
+    run = Run(yaml.safe_load(text), root)  # raises what a run would raise at its start
+    assert run.searched is not None
+    if not run.searched.is_blind:
         raise ConfigError(
             f"results/{name} holds an unblinded analysis, so a new one of that name would not be "
             "blind. Name another with --output."
@@ -162,11 +200,10 @@ def write_initial_config(
         raise ConfigError(
             f"{output}: cannot be written ({error.strerror}). Name another with --output."
         ) from error
-    centers = list(search.hypotheses)
     argument = f"./{output}" if str(output).startswith("-") else str(output)
     option = f"--configfile {shlex.quote(argument)}"
     return (
-        f"Wrote {output}, which tests {len(centers)} masses from {centers[0]} to {centers[-1]}. "
+        f"Wrote {output}, which {_describe_scope(run)}. "
         "The analysis is blind.\nTo run only the checks that cannot reveal an excess:\n\n"
         f"  kitchensink {option}\n\n"
         "Once the config is final, to freeze it and get the result:\n\n"

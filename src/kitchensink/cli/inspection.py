@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
+from kitchensink.cli.channel_proposal import ChannelProposal
 from kitchensink.cli.file_summary import HISTOGRAM, FileSummary, summarise_file
 from kitchensink.cli.search_proposal import SearchProposal
 
@@ -23,7 +24,7 @@ def describe_missing_mass(file: FileSummary) -> str:
             "no column is named like a mass, and no two objects have momenta. Name it in a config "
             "with `column_roles: {NAME: mass}`; see docs/inputs.md"
         )
-    return "the file has no particles to cluster. For its objects, see docs/papers.md"
+    return "the file has no particles to cluster. For its objects, see docs/channels.md"
 
 
 def _iter_mass_fields(file: FileSummary) -> Iterator[tuple[str, str]]:
@@ -49,12 +50,15 @@ def _iter_mass_fields(file: FileSummary) -> Iterator[tuple[str, str]]:
         yield "Searchable", search.describe_missing_range()
 
 
-def format_summary(file: FileSummary) -> str:
+def format_summary(file: FileSummary, channels: ChannelProposal | None = None) -> str:
     groups: dict[str, list[str]] = {}
     for name, role in file.roles.items():
         groups.setdefault(role, []).append(name)
     fields = [("Format", f"{file.format_name}, with {file.content}")]
     fields += [("Events", str(file.event_count)), *_iter_mass_fields(file)]
+    if channels:
+        text = f"`init` proposes {channels.channel_count}, from {channels.describe_inputs()}"
+        fields.append(("Channels", text))
     for index, (role, names) in enumerate(groups.items()):
         text = f"{role}: {', '.join(names[:_MAX_LISTED_COLUMNS])}"
         if len(names) > _MAX_LISTED_COLUMNS:
@@ -69,4 +73,5 @@ def format_summary(file: FileSummary) -> str:
 
 
 def inspect_file(path: str, key: str | None = None) -> str:
-    return format_summary(summarise_file(path, key, MAX_CLUSTERED_EVENTS))
+    file = summarise_file(path, key, MAX_CLUSTERED_EVENTS)
+    return format_summary(file, ChannelProposal.from_paths([path], key))

@@ -156,7 +156,7 @@ class ColumnScope(ColumnNames):
         self._read_stored, self._row_count = functools.cache(read_stored), row_count
         self._defined: dict[str, np.ndarray] = {}
         for name in self.evaluation_order:
-            self._defined[name] = self._evaluate_expression(definitions[name], convert_to_float)
+            self._defined[name] = self.evaluate_number(definitions[name])
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, definitions: Mapping[str, str], source: str) -> Self:
@@ -186,6 +186,9 @@ class ColumnScope(ColumnNames):
             return np.broadcast_to(convert(values), self._row_count)
         except OperandError as error:
             raise InputError(f"{self.source}: the expression {text!r} {error}.") from None
+
+    def evaluate_number(self, text: str) -> NDArray[np.float64]:
+        return self._evaluate_expression(text, convert_to_float)
 
     def evaluate_selection(self, cuts: Sequence[str]) -> list[NDArray[np.bool]]:
         """Return, for each cut, the mask of the rows that pass it and all earlier cuts."""

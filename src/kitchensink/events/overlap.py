@@ -1,7 +1,7 @@
 """Whether two samples share events, whatever their files' names, formats and row orders."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _FLOAT32_BITS = 23  # of the mantissa
 # A value rarely changes at these precisions when a text file rounds it to five digits.
 _COARSE_MASS_BITS, _COARSE_FEATURE_BITS = 11, 6
+_RESCALED_MASS_BITS = 18  # a product and a quotient change the last few bits
 _MIN_SIGNIFICANCE = 6
 
 
@@ -33,6 +34,19 @@ def _hash_coarse_values(events: EventFingerprints, names: Sequence[str]) -> NDAr
     return hashes
 
 
+def _hash_features(events: EventFingerprints, names: Sequence[str]) -> NDArray[np.uint64]:
+    hashes = np.zeros(len(events.mass), np.uint64)
+    for name in names:
+        hashes = hashes * _MULTIPLIER + _round_mantissa(events.features[name], _FLOAT32_BITS)
+    return hashes
+
+
+def _hash_relative_masses(events: EventFingerprints) -> np.ndarray:
+    """Divide by the median mass, which removes a unit or a calibration factor."""
+    median = np.median(events.mass) if len(events.mass) else 0
+    return _round_mantissa(events.mass / np.float32(median or 1), _RESCALED_MASS_BITS)
+
+
 def _has_excess_matches(first: np.ndarray, second: np.ndarray) -> bool:
     """Test whether more pairs of a `first` and a `second` value are equal than by chance.
 
@@ -52,8 +66,12 @@ def _has_excess_matches(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def has_shared_events(first: EventFingerprints, second: EventFingerprints) -> bool:
-    """Compare the exact masses, and the rounded masses with the features that both samples have."""
+    """Compare what an exact, a rounded, a recalibrated and a rescaled copy keeps of its events."""
     names = sorted(first.features.keys() & second.features.keys())
-    return _has_excess_matches(first.mass, second.mass) or _has_excess_matches(
-        _hash_coarse_values(first, names), _hash_coarse_values(second, names)
-    )
+    key_functions: list[Callable[[EventFingerprints], np.ndarray]] = [
+        lambda events: events.mass,
+        lambda events: _hash_coarse_values(events, names),
+        lambda events: _hash_features(events, names),
+        _hash_relative_masses,
+    ]
+    return any(_has_excess_matches(key(first), key(second)) for key in key_functions)

@@ -167,6 +167,10 @@ class ParticleEvents:
         The file's own jets. If given, the particles are not clustered.
     btagged_jets : ParticleLists, optional
         The b-tagged small jets of each event.
+    pdg_ids : ndarray of int, optional
+        The generator's identity of each row of `particles.values`.
+    b_hadrons : ParticleLists, optional
+        The generator's b hadrons of each event.
     """
 
     particles: ParticleLists
@@ -176,13 +180,19 @@ class ParticleEvents:
     charged: np.ndarray | None = None
     jets: StoredJets | None = None
     btagged_jets: ParticleLists | None = None
+    pdg_ids: np.ndarray | None = None
+    b_hadrons: ParticleLists | None = None
 
     def filter_particles(self, mask: np.ndarray) -> ParticleEvents:
         """Keep the particles whose element of `mask` is True. `jets` must be None."""
         if mask.all():
             return self
-        particles = self.particles.filter_particles(mask)
-        return replace(self, particles=particles, charged=take_optional(self.charged, mask))
+        return replace(
+            self,
+            particles=self.particles.filter_particles(mask),
+            charged=take_optional(self.charged, mask),
+            pdg_ids=take_optional(self.pdg_ids, mask),
+        )
 
     def take(self, rows: np.ndarray) -> ParticleEvents:
         """Select the events at the indices `rows`."""
@@ -197,4 +207,6 @@ class ParticleEvents:
             take_optional(self.charged, particle_rows),
             None if self.jets is None else self.jets.take(rows),
             None if self.btagged_jets is None else self.btagged_jets.take(rows),
+            take_optional(self.pdg_ids, particle_rows),
+            None if self.b_hadrons is None else self.b_hadrons.take(rows),
         )

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,6 +83,7 @@ def _infer_file_layout(
 class DijetFile(InputFile):
     """The metadata of a dijet input file. The readers' libraries are imported on demand."""
 
+    settings_class: ClassVar[type[TableSettings]] = TableSettings
     labelled: bool
     # The fields of a TableLayout; empty for a table without rows, and None for particles.
     layout: dict[str, Any] | None
@@ -156,6 +157,20 @@ class DijetFile(InputFile):
         assert isinstance(reader, TableReader)
         return reader.iter_frames(start, stop, size)
 
+    def iter_table_frames(self, start: int, stop: int) -> Iterator[pd.DataFrame]:
+        """Yield the table's stored columns in chunks, indexed by entry."""
+        assert self.layout is not None
+        size = count_chunk_rows(len(self.layout["inputs"]) + len(self.layout["excluded"]))
+        return self._iter_frames(start, stop, size)
+
+    def split_frame(self, frame: pd.DataFrame) -> tuple[np.ndarray, ArrayFeatures]:
+        """Return the masses and the features of selected rows of the table."""
+        from kitchensink.features.dijet_tables import standardize_table
+
+        assert self.layout is not None
+        table = standardize_table(frame, self.layout["inputs"], self.layout["mass"], self.path)
+        return table.pop("mjj").to_numpy(), ArrayFeatures(list(table), table.to_numpy())
+
     def iter_tables(
         self,
         start: int,
@@ -168,14 +183,12 @@ class DijetFile(InputFile):
         The rows that `row_filter` keeps are added to `cut_flow`; all count as passing the trigger.
         If the weight is ambiguous, its candidates are among the identifiers.
         """
-        from kitchensink.features.dijet_tables import standardize_table
         from kitchensink.io.numeric import to_finite_numbers
 
         if not (layout := self.layout):
             raise InputError(f"{self.path}: has no rows. Write it again.")
-        settings = TableSettings(**self.settings)
-        size = count_chunk_rows(len(layout["inputs"]) + len(layout["excluded"]))
-        for stored in self._iter_frames(start, stop, size):
+        settings = self.settings_class(**self.settings)
+        for stored in self.iter_table_frames(start, stop):
             frame, masks = settings.prepare_frame(stored, self.path)
             labels, weights = (
                 to_finite_numbers(frame[[name]], self.path)[name].to_numpy() if name else None
@@ -193,16 +206,13 @@ class DijetFile(InputFile):
                     cut_flow.update({GENERATOR_WEIGHT_KEY: float(weight_sum)})
             rows = rows[masks[-1]] if masks else rows
             selected = frame if len(rows) == len(frame) else frame.iloc[rows]
-            table = standardize_table(selected, layout["inputs"], layout["mass"], self.path)
-            mass = table.pop("mjj").to_numpy()
             ambiguous_weights = [] if layout["weight"] else layout["weight_candidates"]
             identifiers = {"entry": entry[rows]}
             identifiers |= {name: selected[name].to_numpy() for name in ambiguous_weights}
             if name := layout.get("category"):
                 identifiers[CATEGORY] = format_labels(selected[name], f"{self.path}, column {name}")
             yield EventTable(
-                mass,
-                ArrayFeatures(table.columns.tolist(), table.to_numpy()),
+                *self.split_frame(selected),
                 identifiers,
                 take_optional(weights, rows),
                 take_optional(labels, rows),

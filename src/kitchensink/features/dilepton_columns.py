@@ -1,7 +1,7 @@
 """The roles of the columns of a file of the semi-supervised study."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -54,7 +54,12 @@ class StudyColumns:
     def from_names(cls, extra_names: Iterable[str], settings: TableSettings, path: str) -> Self:
         """Assign roles in the paper's layout, from `settings` and the names."""
         stored = dict.fromkeys([*POLAR_COLUMNS, "BJet_Multi", *extra_names])
-        columns = ColumnNames(stored, settings.definitions, path)
+        columns = cls.from_scope(ColumnNames(stored, settings.definitions, path), settings)
+        return replace(columns, reasons=dict.fromkeys(PAPER_FEATURES) | columns.reasons)
+
+    @classmethod
+    def from_scope(cls, columns: ColumnNames, settings: TableSettings) -> Self:
+        """Assign roles from `settings` and the names."""
         for cut in settings.selection:
             columns.list_direct_inputs(cut)  # raises for an unknown name
         explicit = {name: find_explicit_role(name, settings.roles) for name in columns.names}
@@ -73,7 +78,7 @@ class StudyColumns:
         labels = [name for name, role in roles.items() if role == "label"]
         weights = [name for name, role in roles.items() if role == "weight"]
         return cls(
-            dict.fromkeys(PAPER_FEATURES) | reasons,
+            reasons,
             label=next(filter(explicit.get, labels), find_label_column(labels)),
             weight_candidates=[name for name in weights if explicit[name]]
             or _infer_weight_candidates(weights, columns),

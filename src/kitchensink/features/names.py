@@ -36,6 +36,11 @@ def list_stored_names(degree: int = MAX_DEGREE) -> list[str]:
     return MASSES + TAUS + list_efp_names(degree)
 
 
+def list_jet_names(degree: int = MAX_DEGREE) -> list[str]:
+    """List the substructure features of one jet, without a suffix."""
+    return [name.removesuffix("_j1") for name in TAUS + list_efp_names(degree) if name[-1] == "1"]
+
+
 def get_weight_name(features: Collection[str]) -> str:
     """Return the name under which weights are stored beside `features`, which is normally weight.
 

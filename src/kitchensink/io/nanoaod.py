@@ -9,12 +9,12 @@ import pandas as pd
 from kitchensink._utils.atomic import PathLike
 from kitchensink.errors import InputError
 from kitchensink.events.dijets import compute_invariant_mass
+from kitchensink.events.object_lists import ObjectList
 from kitchensink.events.particles import (
     ParticleEvents,
     ParticleLists,
     StoredJets,
     compute_offsets,
-    find_leading_pairs,
     to_four_momenta,
 )
 from kitchensink.io.branch_choices import BTAG, CONCLUSIVE_COUNT, JETS, BranchCounts, Branches
@@ -115,7 +115,7 @@ def _get_btag_field(tree: Tree, branches: Branches) -> str | None:
 
 
 def _locate_constituents(
-    arrays: Arrays, candidates: Candidates, rows: np.ndarray, pair: np.ndarray, path: PathLike
+    arrays: Arrays, candidates: Candidates, pair: np.ndarray, path: PathLike
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each constituent's row among all candidates, and its jet as 2 * event + rank."""
     jet_counts = count_values(arrays["FatJet_pt"])
@@ -132,7 +132,7 @@ def _locate_constituents(
     if not (is_linked := (jet_index >= 0) & (index >= 0)).all():
         event, jet_index, index = event[is_linked], jet_index[is_linked], index[is_linked]
     slots = np.full(jet_counts.sum(), -1)
-    slots[pair] = 2 * rows[:, None] + [0, 1]
+    slots[pair[pair >= 0]] = np.flatnonzero(pair >= 0)
     slot = slots[compute_offsets(jet_counts)[event] + jet_index]
     particle_rows = compute_offsets(candidate_counts)[event] + index
     if not (is_leading := slot >= 0).all():
@@ -162,8 +162,8 @@ def _build_events(
         return flatten_values(arrays[f"{candidates.collection}_{field}"]).take(particle_rows)
 
     jet_pt = arrays["FatJet_pt"]
-    rows, pair = find_leading_pairs(flatten_values(jet_pt), count_values(jet_pt))
-    particle_rows, slot = _locate_constituents(arrays, candidates, rows, pair, path)
+    pair = ObjectList(count_values(jet_pt), {"pt": flatten_values(jet_pt)}).find_leading(2)
+    particle_rows, slot = _locate_constituents(arrays, candidates, pair, path)
     has_puppi = f"{candidates.collection}_puppiWeight" in arrays  # PFCand is already weighted
     scale = read_field("puppiWeight").astype(float) if has_puppi else np.ones(len(slot))
     pt = scale * read_field("pt")
@@ -174,12 +174,11 @@ def _build_events(
     jet_count = 2 * len(entry)
     counts = np.diff(np.searchsorted(slot, np.arange(jet_count + 1))).reshape(-1, 2)
     jet_p4 = np.stack([np.bincount(slot, row, jet_count) for row in p4], axis=1).reshape(-1, 2, 4)
-    calibrated_pt = np.zeros((len(entry), 2))
-    calibrated_pt[rows] = flatten_values(jet_pt)[pair]
+    calibrated_pt = np.append(flatten_values(jet_pt), 0.0)[pair]
     columns, charged = {}, None
     if btag:
-        columns["btag"] = np.zeros((len(entry), 2))
-        columns["btag"][rows] = _mark_missing(flatten_values(arrays[f"FatJet_{btag}"])[pair])
+        tags = _mark_missing(flatten_values(arrays[f"FatJet_{btag}"]))
+        columns["btag"] = np.append(tags, 0.0)[pair]
     if f"{candidates.collection}_pdgId" in arrays:
         charged = np.isin(np.abs(read_field("pdgId")), _CHARGED_PDG_IDS)
     values = np.stack([pt, np.log((p4[3] + p4[2]) / (p4[3] - p4[2])) / 2, phi], axis=1)

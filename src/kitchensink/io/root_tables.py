@@ -135,7 +135,7 @@ def _find_entry(tree: Tree, column: str, row: int) -> int:
     return tree.entry_count
 
 
-def _count_objects(arrays: Mapping[str, ak.Array], entry: np.ndarray, path: PathLike) -> np.ndarray:
+def count_objects(arrays: Mapping[str, ak.Array], entry: np.ndarray, path: PathLike) -> np.ndarray:
     """Count each event's objects, and raise InputError unless all `arrays` agree."""
     first, *others = arrays
     counts = count_values(arrays[first])
@@ -182,7 +182,7 @@ def iter_pairs(
         tree.entry_count,
         size,
     ):
-        counts = _count_objects({name: arrays[name] for name in names.values()}, entry, tree.path)
+        counts = count_objects({name: arrays[name] for name in names.values()}, entry, tree.path)
         values = {field: flatten_values(arrays[name]) for field, name in names.items()}
         components = [values[field].astype(float) for field in transverse_fields]
         pt = functools.reduce(np.hypot, components) if components else np.zeros(counts.sum())

@@ -15,20 +15,27 @@ from kitchensink.planning.dilepton.dilepton_samples import DileptonSamples
 from kitchensink.planning.dilepton.outlier_study import OutlierStudy, plan_outlier_studies
 from kitchensink.planning.figures import Figure
 from kitchensink.planning.inputs.mass_ranges import MassRanges, MassRequirement
+from kitchensink.planning.inputs.signal_grids import select_signals
 from kitchensink.planning.inputs.sources import SourceLocator, collect_simulations
 from kitchensink.planning.paths import OutputPaths
 from kitchensink.planning.plugins import load_plugin
 from kitchensink.planning.search.blinding_gates import BlindingGates
+from kitchensink.planning.search.channel_study import (
+    ChannelStudy,
+    check_channel_config,
+    hash_software,
+)
 from kitchensink.planning.search.limits_study import LimitsStudy
 from kitchensink.planning.search.reach_study import ReachStudy
-from kitchensink.planning.search.search_study import SearchStudy, select_data
+from kitchensink.planning.search.search_study import SearchStudy
 from kitchensink.planning.search.search_validation import add_validation_samples
+from kitchensink.planning.search.searched_samples import SearchedSamples, select_data
 from kitchensink.runtime.provenance import ProvenanceStore
 from kitchensink.simulation.plan import Simulation
 
 
 def _list_mass_requirements(
-    dijet: DijetSamples, studies: Sequence[WeakStudy | SearchStudy | LimitsStudy | ReachStudy]
+    dijet: DijetSamples, studies: Sequence[WeakStudy | SearchedSamples | LimitsStudy | ReachStudy]
 ) -> list[MassRequirement]:
     """Those of the `studies`. Without any, all the masses that each sample has."""
     if studies:
@@ -58,6 +65,7 @@ class Run:
     dilepton: DileptonSamples | None
     weak: WeakStudy | None
     search: SearchStudy | None
+    channels: ChannelStudy | None  # which takes the place of `search`
     gates: BlindingGates | None
     limits: LimitsStudy | None
     reach: ReachStudy | None
@@ -75,6 +83,7 @@ class Run:
         unblinding_reason: str = "",
     ) -> None:
         config = load_config(raw_config, files, arguments)
+        check_channel_config(config)
         plugins = [load_plugin(path) for path in config.plugins]
         store = ProvenanceStore.from_name(config.name)
         paths, code_hashes = (
@@ -94,21 +103,36 @@ class Run:
         outliers = plan_outlier_studies(config, paths, dijet.feature_sets, weak, dilepton)
         if dilepton:
             all_figures += figures.iter_dilepton_figures(dilepton, outliers["dilepton"])
-        gates, limits, reach = None, None, None
+        channels, gates, limits, reach = None, None, None, None
         if config.search:
             if config.search.validation:
                 searched = select_data(config.search, dijet)["search"]
                 dijet = add_validation_samples(config, dijet, searched, locator)
-            search = SearchStudy.from_config(config, config.search, dijet, is_unblinding)
-            software = code_hashes.hash_search_software() if is_unblinding else ""
+            study: SearchedSamples
+            if config.channels:
+                study = channels = ChannelStudy.from_config(
+                    config, config.search, dijet, is_unblinding
+                )
+                all_figures += channels.figures
+            else:
+                study = search = SearchStudy.from_config(
+                    config, config.search, dijet, is_unblinding
+                )
+            software = hash_software(code_hashes, config) if is_unblinding else ""
             gates = BlindingGates.from_search(
                 store,
-                search,
+                study,
                 dijet,
                 dilepton.shards if dilepton else None,
                 software,
                 unblinding_reason,
             )
+        elif config.limits or config.reach or config.channels:
+            section = next(
+                name for name in ("limits", "reach", "channels") if getattr(config, name)
+            )
+            raise ConfigError(f"`{section}` needs a `search` section. See config/README.md.")
+        if search:
             all_figures += figures.iter_search_figures(search)
             if config.limits:
                 limits = LimitsStudy.from_config(config, config.limits, dijet, search)
@@ -116,10 +140,7 @@ class Run:
             if config.reach:
                 reach = ReachStudy.from_config(config, config.reach, dijet, search, limits)
                 all_figures += reach.figures
-        elif config.limits or config.reach:
-            section = "limits" if config.limits else "reach"
-            raise ConfigError(f"`{section}` needs a `search` section. See config/README.md.")
-        if is_unblinding and not (search and search.data["search"]):
+        if is_unblinding and not (config.search and study.data["search"]):
             raise ConfigError(
                 "There is nothing to unblind, since the config searches no sample. Give the "
                 "analysis's config with --configfile."
@@ -128,8 +149,11 @@ class Run:
             raise ConfigError(
                 "The config has no `samples` and no `dilepton` section. See config/README.md."
             )
-        studies = [study for study in (weak, search, limits, reach) if study]
+        studies = [item for item in (weak, search, channels, limits, reach) if item]
         requirements = _list_mass_requirements(dijet, studies)
+        if config.review and config.review.signals:
+            signals = select_signals(config.samples, "review.signals", config.review.signals)
+            requirements.append(MassRequirement(list(signals), None))
         vars(self).update(
             config=config,
             paths=paths,
@@ -140,6 +164,7 @@ class Run:
             dilepton=dilepton,
             weak=weak,
             search=search,
+            channels=channels,
             gates=gates,
             limits=limits,
             reach=reach,
@@ -147,6 +172,11 @@ class Run:
             outliers=outliers,
             figures=all_figures,
         )
+
+    @property
+    def searched(self) -> SearchedSamples | None:
+        """The samples and the blinding of the search, of one mass or of channels."""
+        return self.search or self.channels
 
     def simulated(self) -> list[str]:
         """The paths of all simulated files."""

@@ -205,3 +205,13 @@ def list_earlier_results(
     if count_unrecorded_results(store):
         directories.add(str(store.directory / "history" / "search"))
     return sorted(directories)
+
+
+def list_earlier_result_checks(
+    store: ProvenanceStore, seen_paths: Sequence[str], shard_paths: Sequence[str]
+) -> list[dict[str, str]]:
+    """Return a failed row for the table of blind checks, if `list_earlier_results` finds any."""
+    if not (directories := list_earlier_results(store, seen_paths, shard_paths)):
+        return []
+    detail = f"These events have been searched before; see {', '.join(directories)}."
+    return [{"check": "earlier_results", "status": "failed", "detail": detail}]

@@ -5,20 +5,11 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, PlainValidator, WithJsonSchema
 
 from kitchensink._schema import coercion
-from kitchensink._schema.fields import Text, limit_list, limit_mapping
-from kitchensink.errors import ConfigError
-from kitchensink.events.expressions import parse_expression
+from kitchensink._schema.fields import limit_mapping
+from kitchensink.events import expression_fields
+from kitchensink.events.expression_fields import MAX_EXPRESSIONS, ExpressionText
 
-_MAX_EXPRESSIONS = 1000
 _MAX_CROSS_SECTION_PB = 1e15
-
-
-def _check_expression(text: str) -> str:
-    try:
-        parse_expression(text)
-    except ConfigError as error:
-        raise ValueError(str(error).removesuffix(".")) from None
-    return text
 
 
 def _check_column_name(name: str) -> str:
@@ -40,12 +31,11 @@ def _validate_cross_section(value: object) -> object:
 
 ColumnRole = Literal["feature", "mass", "label", "weight", "identifier", "ignored"]
 Unit = Literal["eV", "keV", "MeV", "GeV", "TeV"]
-ExpressionText = Annotated[Text, AfterValidator(_check_expression)]
 Definitions = Annotated[
     dict[Annotated[str, AfterValidator(_check_column_name)], ExpressionText],
-    limit_mapping(max_length=_MAX_EXPRESSIONS),
+    limit_mapping(max_length=MAX_EXPRESSIONS),
 ]
-Selection = Annotated[list[ExpressionText], limit_list(0, _MAX_EXPRESSIONS, is_unique=True)]
+Selection = expression_fields.Selection
 CrossSection = Annotated[
     float | Literal["simulated"],
     PlainValidator(_validate_cross_section),

@@ -1,5 +1,6 @@
 """The top level of the config."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 from kitchensink._schema.fields import (
@@ -13,17 +14,21 @@ from kitchensink._schema.fields import (
     limit_integer,
     limit_mapping,
 )
+from kitchensink.features.object_settings import ObjectSettings, ObjectsSection
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.planning.config.columns import ColumnRole, Definitions, Selection, Unit
 from kitchensink.planning.config.comparison import ComparisonSection
 from kitchensink.planning.config.dilepton import DileptonSection
 from kitchensink.planning.config.features import FeatureSetSection, FeaturesSection, JetsSection
 from kitchensink.planning.config.limits import LimitsSection
+from kitchensink.planning.config.publication import PublicationSection
 from kitchensink.planning.config.reach import ReachSection
+from kitchensink.planning.config.review import ReviewSection
 from kitchensink.planning.config.samples import DijetSampleSection
 from kitchensink.planning.config.search import SearchSection
 from kitchensink.planning.config.storage import CacheSection, DownloadsSection, SimulationSection
 from kitchensink.planning.config.weak import WeakSection
+from kitchensink.search.channels.catalog import Channels
 
 
 class PluginConfig(Section):
@@ -70,6 +75,12 @@ class Config(PluginConfig):
     feature_sets: Annotated[dict[Name, FeatureSetSection], limit_mapping()] = define_key(
         "Your feature sets by name.", {}
     )
+    channels: Channels | None = define_optional_key(
+        "`auto`, or the [channels](../docs/channels.md) to search by name, in place of one mass."
+    )
+    objects: Annotated[ObjectsSection | None, EMPTY_IS_ENABLED] = define_optional_key(
+        "How the [objects](../docs/channels.md#objects) of `channels` are found and selected."
+    )
     weak: Annotated[WeakSection | None, EMPTY_IS_ENABLED] = define_optional_key(
         "Enables the weakly supervised dijet study."
     )
@@ -81,6 +92,12 @@ class Config(PluginConfig):
     )
     reach: Annotated[ReachSection | None, EMPTY_IS_ENABLED] = define_optional_key(
         "Enables the search's expected reach."
+    )
+    review: Annotated[ReviewSection | None, EMPTY_IS_ENABLED] = define_optional_key(
+        "Adds the [review](../docs/review.md) to the report. The target `review` works without it."
+    )
+    publication: Annotated[PublicationSection, EMPTY_IS_ENABLED] = define_key(
+        "The experiment's label on figures.", {}
     )
     dilepton: Annotated[DileptonSection | None, EMPTY_IS_ENABLED] = define_optional_key(
         "Enables the semi-supervised study."
@@ -96,3 +113,16 @@ class Config(PluginConfig):
     def table_settings(self) -> TableSettings:
         roles = {**self.column_roles, **(self.search.category_roles if self.search else {})}
         return TableSettings(roles, self.column_units, self.columns, self.selection)
+
+    @property
+    def sample_settings(self) -> TableSettings:
+        """How the files of `samples` are read: with `channels`, as tables of their objects."""
+        if not self.channels:
+            return self.table_settings
+        return ObjectSettings.from_channels(
+            [] if isinstance(self.channels, str) else list(self.channels.values()),
+            **asdict(self.table_settings),
+            objects=self.objects.to_dict() if self.objects else {},
+            radius=self.jets.radius,
+            efp=[self.features.efp_degree, self.features.efp_beta],
+        )

@@ -67,7 +67,7 @@ def iter_dijet_shards(
             file_param["inspected"] = source.inspected
         if columns.is_table:
             file_param |= {
-                "settings": asdict(config.table_settings),
+                "settings": asdict(config.sample_settings),
                 "renames": columns.renames,
                 "normalization": normalization,
             }

@@ -9,6 +9,7 @@ from typing import Any
 
 from kitchensink._utils.plugin_files import exclude_input_file
 from kitchensink._utils.source_hash import hash_source
+from kitchensink.features.object_settings import ObjectSettings
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.io.compression import HEAD_BYTES
 from kitchensink.io.event_text import inspect_events
@@ -27,7 +28,11 @@ def get_file_stamp(path: str) -> list[int | str]:
 def _inspect_events(
     channel: str, path: str, key: str | None, settings: TableSettings
 ) -> FileMetadata:
-    if channel == "dijet":
+    if channel == "dijet" and isinstance(settings, ObjectSettings):
+        from kitchensink.features.object_files import ObjectFile
+
+        fields = asdict(ObjectFile.inspect(path, key, settings))
+    elif channel == "dijet":
         from kitchensink.features.dijet_files import DijetFile
 
         fields = asdict(DijetFile.inspect(path, key, settings))

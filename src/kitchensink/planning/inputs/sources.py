@@ -86,7 +86,7 @@ class SourceLocator:
     def from_config(cls, config: Config, root: Path, plugins: Iterable[Plugin]) -> SourceLocator:
         public = PublicFiles.from_config(root / "config/public_files.yaml", config.downloads)
         directory = os.path.normpath(Path(config.simulation.directory).expanduser())
-        return cls(root, public, directory, config.table_settings, list_reader_hashes(plugins))
+        return cls(root, public, directory, config.sample_settings, list_reader_hashes(plugins))
 
     def filter_generated(self, paths: Iterable[str | None]) -> list[str]:
         """The `paths` that a rule generates, and that are therefore a job's declared inputs.

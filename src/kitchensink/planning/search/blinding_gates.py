@@ -11,14 +11,14 @@ from kitchensink.errors import ConfigError
 from kitchensink.planning.dijet.dijet_samples import DijetSamples
 from kitchensink.planning.inputs.shards import SampleShards
 from kitchensink.planning.search.search_blinding import list_source_ids
-from kitchensink.planning.search.search_study import SearchStudy
+from kitchensink.planning.search.searched_samples import SearchedSamples
 from kitchensink.runtime.provenance import ProvenanceStore
 from kitchensink.runtime.seen_events import get_search_type, list_seen_paths
 from kitchensink.runtime.unblinding import UnblindingLog, UnblindingRequest
 
 
 def _check_no_searched_files(
-    secret: Sequence[str], search: SearchStudy, dilepton: SampleShards | None
+    secret: Sequence[str], search: SearchedSamples, dilepton: SampleShards | None
 ) -> None:
     """Refuse, before any job, another use of a `secret` sample or of one of its files."""
     for name in search.data["closure"]:
@@ -53,7 +53,7 @@ class BlindingGates:
     def from_search(
         cls,
         store: ProvenanceStore,
-        search: SearchStudy,
+        search: SearchedSamples,
         samples: DijetSamples,
         dilepton: SampleShards | None,
         software: str,

@@ -14,7 +14,7 @@ UNBLIND_KEY, REASON_KEY = "unblind", "unblind_reason"
 UNBLIND_COMMANDS = "`kitchensink unblind`, or add `--config unblind=true` to Snakemake's arguments"
 _FROZEN_SECTIONS = (
     *("seed", "plugins", "column_roles", "column_units", "columns", "selection"),
-    *("jets", "features", "search", "limits"),
+    *("jets", "features", "objects", "channels", "search", "limits"),
 )
 # These change no number of the search. The last three only say how to interpret it.
 _UNFROZEN_KEYS = {

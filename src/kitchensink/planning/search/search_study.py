@@ -15,35 +15,15 @@ from kitchensink.planning.config.search import SAMPLE_CATEGORIES, SearchSection
 from kitchensink.planning.dijet.dijet_samples import DijetSamples
 from kitchensink.planning.inputs.column_catalog import FileColumns, SharedColumns
 from kitchensink.planning.inputs.mass_ranges import MassRequirement
-from kitchensink.planning.inputs.shards import SampleShards
 from kitchensink.planning.search.search_blinding import (
-    UNBLIND_COMMANDS,
     collect_frozen_settings,
-    find_unblinding_time,
 )
-from kitchensink.planning.search.search_validation import get_validation_name
+from kitchensink.planning.search.searched_samples import SearchedSamples
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.options import HypothesisOptions
 
 if TYPE_CHECKING:
     from kitchensink.weak.classifier import ClassifierSettings, FeatureSetSettings
-
-
-def select_data(settings: SearchSection, samples: DijetSamples) -> dict[str, list[str]]:
-    """The samples of each kind."""
-    data, searchable = {}, samples.list_by_role("unlabelled", "background")
-    for kind, key, default_role in (
-        ("search", "samples", "unlabelled"),
-        ("closure", "closure_samples", "background"),
-    ):
-        names = getattr(settings, key)
-        data[kind] = samples.list_by_role(default_role) if names is None else sorted(names)
-        check_names(f"search.{key}", data[kind], searchable, "unlabelled or background")
-    if not any(data.values()):
-        raise ConfigError("`search` needs a sample of role unlabelled, or search.samples.")
-    if settings.validation:
-        data["validation"] = list(map(get_validation_name, data["search"]))
-    return data
 
 
 def _build_hypotheses(settings: SearchSection) -> dict[str, list[Hypothesis]]:
@@ -52,13 +32,6 @@ def _build_hypotheses(settings: SearchSection) -> dict[str, list[Hypothesis]]:
     except ConfigError as error:
         raise ConfigError(f"The config's search: {error}") from None
     return {f"{group[0].center:.10g}": group for group in groups}
-
-
-def _check_disabled_tests(names: Sequence[str]) -> None:
-    if names:  # the tests' modules are slow to import
-        from kitchensink.search.hypothesis_tests import list_test_names
-
-        check_names("search.disabled_tests", names, list_test_names(), "a test")
 
 
 def _check_category_column(name: str, files: Sequence[FileColumns]) -> None:
@@ -92,34 +65,15 @@ def check_features(
             )
 
 
-def _list_simulated(config: Config) -> list[str]:
-    names = [
-        name
-        for name, sample in config.samples.items()
-        if sample.role != "unlabelled" or sample.simulate
-    ]
-    return [*names, *map(get_validation_name, names)]
-
-
 @dataclass(frozen=True)
-class SearchStudy:
-    """A `kind` is "search", "closure" or, with a validation region, "validation"."""
+class SearchStudy(SearchedSamples):
+    """The search of one mass."""
 
-    settings: SearchSection
-    seed: int
-    shards: SampleShards
-    data: Mapping[str, list[str]]  # the searched samples of each kind
-    signal: list[str]  # the injected sample, if any
-    simulated: list[str]  # the samples that are not recorded data
     # The narrow hypothesis and any wide one, by the value of the wildcard `center`.
     hypothesis_groups: Mapping[str, list[Hypothesis]]
-    mass_requirements: list[MassRequirement]
     feature_set: FeatureSetSettings
     columns: ColumnReport
     classifier: ClassifierSettings
-    is_blind: bool  # whether the results on the searched samples are withheld
-    unblinding_time: str | None  # None unless a record of it exists, or this run creates one
-    frozen_settings: Mapping[str, object]  # those that unblinding freezes, as they are now
 
     @classmethod
     def from_config(
@@ -129,12 +83,10 @@ class SearchStudy:
         samples: DijetSamples,
         is_unblinding: bool = False,
     ) -> SearchStudy:
-        data, sets = select_data(settings, samples), samples.feature_sets
-        signal = [settings.injection.signal] if settings.injection else []
-        check_names("search.injection.signal", signal, samples.list_by_role("signal"), "a signal")
+        fields = cls.plan_fields(config, settings, samples, is_unblinding)
+        data, signal, sets = fields["data"], fields["signal"], samples.feature_sets
         names = [*data["search"], *data["closure"]]
         groups = _build_hypotheses(settings)
-        _check_disabled_tests(settings.disabled_tests)
         for column in settings.category_roles:
             files = [file for name in data["search"] for file in samples.columns.by_sample[name]]
             _check_category_column(column, files)
@@ -165,10 +117,6 @@ class SearchStudy:
             )
         for name in data.get("validation", []):
             check_features("search.validation", samples.columns.by_sample[name], feature_set)
-        unblinding_time = find_unblinding_time(
-            config, samples.shards, data["search"], is_unblinding
-        )
-        is_blind = settings.blind and not unblinding_time
         classifier = sets.resolve_classifier(set_name, settings.members, settings.recipe)
         overrides = {
             key: value
@@ -176,19 +124,12 @@ class SearchStudy:
             if key in classifier
         }
         return cls(
-            settings=settings,
-            seed=config.seed,
-            shards=samples.shards,
-            data=data,
-            signal=signal,
-            simulated=_list_simulated(config),
+            **fields,
             hypothesis_groups=groups,
             mass_requirements=requirements,
             feature_set=feature_set,
             columns=columns.build_report(feature_set["columns"]),
             classifier=classifier,
-            is_blind=is_blind,
-            unblinding_time=unblinding_time,
             frozen_settings=collect_frozen_settings(
                 config, [*data["search"], *signal], {**feature_set, **overrides}
             ),
@@ -199,51 +140,13 @@ class SearchStudy:
         """The narrow hypotheses."""
         return {center: group[0] for center, group in self.hypothesis_groups.items()}
 
-    @property
-    def kinds(self) -> list[str]:
-        return [kind for kind, names in self.data.items() if names]
-
-    def check_unblinded(self, subject: str) -> None:
-        """Raise ConfigError while the analysis is blind. `subject` names what was requested."""
-        if self.is_blind:
-            raise ConfigError(
-                f"The analysis is blind (search.blind), so it withholds {subject}. To freeze the "
-                f"settings and unblind, run {UNBLIND_COMMANDS}."
-            )
-
-    def describe_events(self, kind: str) -> dict[str, object]:
-        """The columns of the result table that say what was searched."""
-        injected_count = self.get_mixture(kind)["n_signal"]
-        region = {"is_validation_region": True} if kind == "validation" else {}
-        return (
-            {
-                "is_simulation": any(name in self.simulated for name in self.data[kind]),
-                "injected_signal": self.signal[0] if injected_count else "",
-                "injected_events": injected_count,
-            }
-            | self.select_settings("mass_label", "mass_unit")
-            | region
-        )
-
-    def list_inputs(self, kind: str) -> dict[str, list[str]]:
-        return {
-            "data": self.shards.list_feature_paths(self.data[kind]),
-            "signal": self.shards.list_feature_paths(self.signal if kind == "search" else []),
-        }
-
     def get_mixture(self, kind: str) -> dict[str, object]:
         """The arguments of load_search_events. A weighted sample keeps only `mass_range`."""
-        injection = self.settings.injection
-        signal_count = injection.events if injection and kind == "search" else 0
         # Low masses have the largest weights and would cost most events, so they stop at the
         # classifier's sidebands. The inclusive fit takes that for the start of the data.
         low = min(h.list_windows()[0].mass_range[0] for h in self.hypotheses.values())
         mass_range = low, sys.float_info.max
-        mixture: dict[str, object] = {
-            "n_signal": signal_count,
-            "seed": self.seed,
-            "mass_range": mass_range,
-        }
+        mixture = super().get_mixture(kind) | {"mass_range": mass_range}
         if self.settings.categories == SAMPLE_CATEGORIES and kind != "closure":
             mixture["categories"] = {
                 path: label
@@ -257,9 +160,6 @@ class SearchStudy:
         """The first argument of SearchSettings.from_config."""
         options = self.select_settings(*HypothesisOptions.model_fields)
         return {"classifier": self.classifier, "options": options}
-
-    def select_settings(self, *keys: str) -> dict[str, object]:
-        return self.settings.model_dump(include=set(keys))
 
     def estimate_codes_mb(self, kind: str) -> float:
         """The size of the bin codes, if a window held every event."""

@@ -35,7 +35,7 @@ def add_validation_samples(
             "top-level `selection`, so invert one of those cuts in it, as in "
             '`selection: ["abs(deta) < 1.3"]` and `validation: {selection: ["abs(deta) >= 1.3"]}`.'
         )
-    region_locator = replace(locator, table_settings=region_config.table_settings)
+    region_locator = replace(locator, table_settings=region_config.sample_settings)
     region = DijetSamples.from_config(region_config, region_locator, samples.shards.paths)
 
     def merge[Value](base: Mapping[str, Value], added: Mapping[str, Value]) -> dict[str, Value]:

@@ -1,0 +1,51 @@
+"""The masses that a channel tests if it has no `mass_range`.
+
+Whether a mass is tested is decided from its sidebands, without the events under its own peak.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kitchensink._utils.parameters import MAX_CENTERS
+from kitchensink.errors import ConfigError
+
+MIN_SIDEBAND_EVENTS = 10
+_SIDEBAND_OFFSETS = np.array([-10, -3, 3, 10])  # in resolutions
+_MASS_BOUNDS = (1e-6, 1e9)
+
+
+def is_populated(
+    sorted_mass: NDArray[np.float64], centers: ArrayLike, resolution: float, must_fall: bool
+) -> NDArray[np.bool]:
+    """Test whether the lower sideband of each center has enough events.
+
+    With `must_fall`, it also needs more than the upper one, which excludes a threshold's turn-on.
+    """
+    edges = np.multiply.outer((1 + resolution) ** _SIDEBAND_OFFSETS, centers)
+    lower, _, upper = np.diff(np.searchsorted(sorted_mass, edges), axis=0)
+    return (lower >= MIN_SIDEBAND_EVENTS) & ((lower > upper) | (not must_fall))
+
+
+def list_populated_masses(
+    sorted_mass: NDArray[np.float64], resolution: float, must_fall: bool
+) -> list[float]:
+    """List the populated ones of a fixed grid of masses, which are one `resolution` apart.
+
+    >>> masses = list_populated_masses(np.geomspace(100, 200, 1000), 0.04, False)
+    >>> masses[:2], masses[-1]
+    ([115.1, 119.7], 283.7)
+    """
+    if len(sorted_mass) == 0:
+        return []
+    first, last = np.log(sorted_mass[[0, -1]].clip(*_MASS_BOUNDS)) / math.log1p(resolution)
+    grid = (1 + resolution) ** np.arange(math.floor(first), last + _SIDEBAND_OFFSETS[-1])
+    centers = grid[is_populated(sorted_mass, grid, resolution, must_fall)]
+    if len(centers) > MAX_CENTERS:
+        raise ConfigError(
+            f"A resolution of {resolution:g} gives more than {MAX_CENTERS} hypotheses. Give the "
+            "channel a mass_range."
+        )
+    digit_count = 2 - math.floor(math.log10(resolution))
+    return [float(f"{center:.{digit_count}g}") for center in centers]

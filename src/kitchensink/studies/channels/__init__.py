@@ -1,0 +1,1 @@
+"""The search of several channels in the workflow."""

@@ -1,0 +1,119 @@
+"""The scan over channels."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import norm
+
+from kitchensink.errors import ConfigError, InputError, TooFewEventsError
+from kitchensink.events.object_types import OBJECT_TYPES
+from kitchensink.search import scan
+from kitchensink.search.channels import load_channel_result, scan_channels
+from kitchensink.search.channels.catalog import list_auto_channels
+from kitchensink.search.channels.populated_masses import list_populated_masses
+from tests.helpers.objects import write_pair_ntuple
+
+INCLUSIVE = {"disabled_tests": ["classifier"], "wide_peaks": False}
+
+
+def generate_spectrum(rng, start, count, *peaks):
+    """A falling spectrum, and each peak (mass, relative width, count)."""
+    parts = [rng.normal(mass, mass * width, size) for mass, width, size in peaks]
+    return np.concatenate([start * (1 + rng.exponential(0.25, count)), *parts])
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    rng = np.random.default_rng(0)
+    muon_mass = generate_spectrum(rng, 65, 4000, (91.2, 0.02, 5000))
+    photon_jet_mass = generate_spectrum(rng, 500, 4000, (900, 0.04, 150))
+    return write_pair_ntuple(
+        tmp_path_factory.mktemp("data") / "a.parquet", muon_mass, photon_jet_mass
+    )
+
+
+@pytest.fixture(scope="module")
+def result(path):
+    return scan_channels(path, **INCLUSIVE)
+
+
+def test_a_known_particle_does_not_hide_a_new_one(result):
+    assert result.known_particles[["channel", "particle"]].values.tolist() == [["muon_muon", "Z"]]
+    assert result.known_particles.signal_count[0] == pytest.approx(5000, rel=0.05)
+    assert (result.best_channel, list(result.results)) == (
+        "photon_jet",
+        ["muon_muon", "photon_jet"],
+    )
+    assert result.global_significance > 5
+    assert result.excesses.mass[0] == pytest.approx(900, rel=0.02)
+    assert result.results["muon_muon"].global_significance < 2.5
+    assert "Known particle Z at 91" in repr(result)
+
+
+def test_the_global_pvalue_counts_the_tests_of_all_channels(result):
+    trial_count = sum(item.table.planned_tests.sum() for item in result.results.values())
+    expected = trial_count * norm.sf(result.table.inclusive_significance.max())
+    assert result.global_pvalue == pytest.approx(expected, rel=1e-6)
+    for significance in (result.global_significance, result.excesses.global_significance[0]):
+        assert significance == pytest.approx(norm.isf(expected))
+    headline = result.build_headline().iloc[0]
+    assert (headline.channel, headline.planned_tests) == ("photon_jet", trial_count)
+
+
+def test_a_stored_result_is_equal(result, tmp_path):
+    result.save(tmp_path / "result.npz")
+    loaded = load_channel_result(tmp_path / "result.npz")
+    for name in ("table", "channels", "excesses", "known_particles"):
+        pd.testing.assert_frame_equal(
+            getattr(loaded, name), getattr(result, name), check_dtype=False
+        )
+
+
+def test_one_channel_of_a_table_equals_its_scan(tmp_path):
+    mass = generate_spectrum(np.random.default_rng(1), 500, 3000, (800, 0.04, 100)).astype("f4")
+    pd.DataFrame({"m_jj": mass, "m_ee": mass[::-1] / 2}).to_parquet(path := tmp_path / "a.parquet")
+    actual = scan_channels(path, {"a": {"mass": "m_jj", "mass_range": [700, 900]}})
+    expected = scan(mass, None, mass_range=(700, 900))
+    assert actual.global_significance == pytest.approx(expected.global_significance)
+    assert list(scan_channels(path, centers=[400], **INCLUSIVE).outcomes) == ["m_jj", "m_ee"]
+
+
+@pytest.mark.parametrize("must_fall", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_no_peak_changes_whether_its_own_mass_is_tested(seed, must_fall):
+    rng = np.random.default_rng(seed)
+    background = np.sort(500 * rng.lognormal(0, 0.3, 1000))
+    tested = list_populated_masses(background, 0.04, must_fall)
+    grid = list_populated_masses(np.geomspace(100, 3000, 10_000), 0.04, False)
+    assert 10 < len(tested) < len(grid)
+    assert (min(tested) > 450) == must_fall
+    for center in grid:
+        peak = center * rng.uniform(0.9, 1.1, 5000)
+        with_peak = list_populated_masses(np.sort(np.append(background, peak)), 0.04, must_fall)
+        assert (center in with_peak) == (center in tested)
+
+
+def test_the_catalog_has_distinct_final_states():
+    channels = list_auto_channels(OBJECT_TYPES, [])
+    assert len({tuple(sorted(channel.objects)) for channel in channels.values()}) == len(channels)
+    assert {"photon_large_jet", "jet_jet_jet", "large_jet_missing_momentum"} < channels.keys()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"channels": "all"}, ConfigError, "neither `auto` nor"),
+        ({"channels": {"a": {"objects": ["muon"]}}}, ConfigError, "at least 2"),
+        ({"channels": {"a": {"objects": ["electron"] * 2}}}, ConfigError, "a needs electron"),
+        ({"members": 2}, ConfigError, "members is no setting"),
+        ({"selection": ["muon.pt > 1e4"]}, TooFewEventsError, "No channel has a mass"),
+    ],
+)
+def test_invalid_arguments_are_refused(path, arguments, error, message):
+    with pytest.raises(error, match=message):
+        scan_channels(path, **arguments)
+
+
+def test_a_repeated_file_is_refused(path):
+    with pytest.raises(InputError, match="given twice"):
+        scan_channels([path, path])
