@@ -53,7 +53,7 @@ def test_no_blind_output_reveals_a_signal_that_unblinding_finds(tmp_path):
 
 
 @pytest.mark.slow
-def test_closure_validation_and_injection_use_the_channels(tmp_path):
+def test_closure_validation_injection_and_categories_use_the_channels(tmp_path):
     project, rng = create_project(tmp_path), np.random.default_rng(2)
     write_pair_ntuple(tmp_path / "mc.parquet", np.empty(0), 500 + rng.exponential(50, 900), seed=1)
     write_pair_ntuple(tmp_path / "new.parquet", rng.normal(260, 5, 400), np.empty(0), seed=2)
@@ -64,7 +64,10 @@ def test_closure_validation_and_injection_use_the_channels(tmp_path):
     project.config["selection"] = ["flag == 1"]
     project.config["search"] |= {"validation": {"selection": ["flag == 0"]}}
     project.config["search"] |= {"injection": {"signal": "new", "events": 150}}
+    project.config["search"]["categories"] = "side"
+    project.config["columns"] = {"side": "muon.eta > 0 or jet.eta > 0"}
     project.run(RESULT_PATH, "--config", "unblind=true", cores=1)
+    assert project.read_table("search_spectra").category.nunique() == 2
     assert project.read_table("search_excesses").channel[0] == "muon_muon"
     for name in ("closure", "validation"):
         assert project.read_table(f"{name}_result").global_significance[0] < 3

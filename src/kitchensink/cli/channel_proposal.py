@@ -10,8 +10,9 @@ from kitchensink.events.object_types import OBJECT_TYPES
 from kitchensink.features.channel_columns import list_mass_columns
 from kitchensink.features.object_files import ObjectFile
 from kitchensink.features.object_settings import ObjectSettings
+from kitchensink.io.histograms import find_histogram, open_input
 from kitchensink.io.object_collections import find_collection, open_object_tree
-from kitchensink.io.readers import TableReader, open_reader
+from kitchensink.io.readers import TableReader
 from kitchensink.io.readers.hepmc import HepMcReader
 from kitchensink.io.readers.pairs import PairReader
 from kitchensink.search.channels.catalog import AUTO, resolve_channels
@@ -19,7 +20,8 @@ from kitchensink.search.channels.catalog import AUTO, resolve_channels
 
 def _has_several_channels(path: str, key: str | None) -> bool:
     """Test for leptons or photons, or for several masses. A `key` can ask for one collection."""
-    reader = open_reader(path, key)
+    if find_histogram(reader := open_input(path, key)):
+        return False
     if isinstance(reader, HepMcReader):
         return True
     if isinstance(reader, PairReader) and key:

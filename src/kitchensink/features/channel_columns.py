@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from kitchensink.events.categories import CATEGORY
 from kitchensink.events.column_scope import ColumnNames
 from kitchensink.features.dilepton_columns import StudyColumns
 from kitchensink.features.object_settings import ObjectSettings
@@ -51,7 +52,7 @@ def build_layout(
     candidates = names.names if is_table else settings.definitions
     shared = [name for name in candidates if reasons[name] in (None, "empty")]
     inputs = list(dict.fromkeys([*masses, *shared, *used]))
-    weights = columns.weight_candidates
+    weights, roles = columns.weight_candidates, settings.roles
     return {
         "inputs": inputs,
         "features": list(map(get_stored_name, inputs)),
@@ -60,6 +61,9 @@ def build_layout(
         "excluded": {n: reason for n, reason in reasons.items() if reason and n not in shared},
         "constants": [],
         "label": columns.label,
+        "category": next(
+            (n for n in names.names if find_explicit_role(n, roles) == CATEGORY), None
+        ),
         "weight": weights[0] if len(weights) == 1 else None,
         "weight_candidates": weights,
     }

@@ -31,10 +31,11 @@ from kitchensink.features.stored_objects import StoredObjects
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.io.branch_choices import choose_branches
 from kitchensink.io.generator_readers import GeneratorReader
+from kitchensink.io.histograms import find_histogram, open_input
 from kitchensink.io.lhco import LABEL_NAMES, count_particle_columns
 from kitchensink.io.numeric import to_numbers
 from kitchensink.io.object_collections import open_object_tree
-from kitchensink.io.readers import EventReader, Reader, TableReader, open_reader
+from kitchensink.io.readers import EventReader, Reader, TableReader
 from kitchensink.io.readers.delphes import DelphesReader
 from kitchensink.io.readers.pairs import PairReader
 from kitchensink.io.root_generators import summarize_entries
@@ -105,7 +106,8 @@ class ObjectFile(DijetFile):
         settings: TableSettings | Mapping[str, str] | None = None,
     ) -> ObjectFile:
         settings = settings if isinstance(settings, ObjectSettings) else ObjectSettings()
-        reader = open_reader(path, key)
+        if find_histogram(reader := open_input(path, key)):
+            raise InputError(f"{path}: is a histogram, which has one mass. Remove `channels`.")
         file = cls(str(path), reader.name, key, 0, False, {}, {}, asdict(settings))
         if particles := _inspect_particles(reader, settings):
             file = cls(**asdict(particles) | {"settings": file.settings, "layout": {}})

@@ -11,7 +11,7 @@ from kitchensink.features.names import add_ratio_names
 from kitchensink.features.sets import resolve_search_default
 from kitchensink.planning.config.messages import check_names
 from kitchensink.planning.config.root import Config
-from kitchensink.planning.config.search import SAMPLE_CATEGORIES, SearchSection
+from kitchensink.planning.config.search import SearchSection
 from kitchensink.planning.dijet.dijet_samples import DijetSamples
 from kitchensink.planning.inputs.column_catalog import FileColumns, SharedColumns
 from kitchensink.planning.inputs.mass_ranges import MassRequirement
@@ -32,16 +32,6 @@ def _build_hypotheses(settings: SearchSection) -> dict[str, list[Hypothesis]]:
     except ConfigError as error:
         raise ConfigError(f"The config's search: {error}") from None
     return {f"{group[0].center:.10g}": group for group in groups}
-
-
-def _check_category_column(name: str, files: Sequence[FileColumns]) -> None:
-    for file in files:
-        if name.lower() not in map(str.lower, file.excluded):
-            raise InputError(
-                f"{file.path} has no column {name}, which search.categories names. Correct the "
-                "name, define it under `columns`, or use `categories: samples`. A histogram's own "
-                "categories need no key."
-            )
 
 
 def _resolve_default_features(columns: SharedColumns) -> FeatureSetSettings:
@@ -87,9 +77,6 @@ class SearchStudy(SearchedSamples):
         data, signal, sets = fields["data"], fields["signal"], samples.feature_sets
         names = [*data["search"], *data["closure"]]
         groups = _build_hypotheses(settings)
-        for column in settings.category_roles:
-            files = [file for name in data["search"] for file in samples.columns.by_sample[name]]
-            _check_category_column(column, files)
         regions = [group[0].list_windows()[0].signal_region for group in groups.values()]
         requirements = [
             MassRequirement(
@@ -146,14 +133,7 @@ class SearchStudy(SearchedSamples):
         # classifier's sidebands. The inclusive fit takes that for the start of the data.
         low = min(h.list_windows()[0].mass_range[0] for h in self.hypotheses.values())
         mass_range = low, sys.float_info.max
-        mixture = super().get_mixture(kind) | {"mass_range": mass_range}
-        if self.settings.categories == SAMPLE_CATEGORIES and kind != "closure":
-            mixture["categories"] = {
-                path: label
-                for label, name in zip(self.data["search"], self.data[kind], strict=True)
-                for path in self.shards.list_feature_paths([name])
-            }
-        return mixture
+        return super().get_mixture(kind) | {"mass_range": mass_range}
 
     @property
     def test_settings(self) -> dict[str, object]:

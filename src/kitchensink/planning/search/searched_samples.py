@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kitchensink.errors import ConfigError
+from kitchensink.errors import ConfigError, InputError
 from kitchensink.planning.config.messages import check_names
 from kitchensink.planning.config.root import Config
-from kitchensink.planning.config.search import SearchSection
+from kitchensink.planning.config.search import SAMPLE_CATEGORIES, SearchSection
 from kitchensink.planning.dijet.dijet_samples import DijetSamples
+from kitchensink.planning.inputs.column_catalog import FileColumns
 from kitchensink.planning.inputs.mass_ranges import MassRequirement
 from kitchensink.planning.inputs.shards import SampleShards
 from kitchensink.planning.search.search_blinding import UNBLIND_COMMANDS, find_unblinding_time
@@ -37,6 +38,16 @@ def _check_disabled_tests(names: Sequence[str]) -> None:
         from kitchensink.search.hypothesis_tests import list_test_names
 
         check_names("search.disabled_tests", names, list_test_names(), "a test")
+
+
+def _check_category_column(name: str, files: Sequence[FileColumns]) -> None:
+    for file in files:
+        if name.lower() not in map(str.lower, file.excluded):
+            raise InputError(
+                f"{file.path} has no column {name}, which search.categories names. Correct the "
+                "name, define it under `columns`, or use `categories: samples`. A histogram's own "
+                "categories need no key."
+            )
 
 
 def _list_simulated(config: Config) -> list[str]:
@@ -72,6 +83,9 @@ class SearchedSamples:
         signal = [settings.injection.signal] if settings.injection else []
         check_names("search.injection.signal", signal, samples.list_by_role("signal"), "a signal")
         _check_disabled_tests(settings.disabled_tests)
+        for column in settings.category_roles:
+            files = [file for name in data["search"] for file in samples.columns.by_sample[name]]
+            _check_category_column(column, files)
         time = find_unblinding_time(config, samples.shards, data["search"], is_unblinding)
         return {
             "settings": settings,
@@ -120,7 +134,14 @@ class SearchedSamples:
         """The arguments of load_search_events."""
         injection = self.settings.injection
         signal_count = injection.events if injection and kind == "search" else 0
-        return {"n_signal": signal_count, "seed": self.seed}
+        mixture: dict[str, object] = {"n_signal": signal_count, "seed": self.seed}
+        if self.settings.categories == SAMPLE_CATEGORIES and kind != "closure":
+            mixture["categories"] = {
+                path: label
+                for label, name in zip(self.data["search"], self.data[kind], strict=True)
+                for path in self.shards.list_feature_paths([name])
+            }
+        return mixture
 
     def select_settings(self, *keys: str) -> dict[str, object]:
         return self.settings.model_dump(include=set(keys))
