@@ -96,7 +96,7 @@ class ChannelScanner:
         resolution = cast("float", options.resolution)
         tested = np.array([group[0].center for group in options.build_hypotheses()])
         options = options.model_copy(
-            update={"mass_range": None, "wide_peaks": False, "disabled_tests": []}
+            update={"mass_range": None, "wide_peaks": True, "disabled_tests": []}
         )
         settings = self._create_settings(options, _resolve_features({}, []))
         data = SearchData(events, settings.background)
