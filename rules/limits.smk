@@ -98,19 +98,22 @@ if LIMITS:
         script:
             "../scripts/compute_gaussian_limits.py"
 
+
+if SEARCH:
+
     rule write_hepdata:
         input:
-            limits=[get_table("limits")] if LIMITS.signals else [],
-            model_independent=get_table(limits_study.MODEL_INDEPENDENT),
-            workspaces=WORKSPACES["best"],
+            tables=list(map(get_table, targets.list_hepdata_tables(RUN))),
+            workspaces=WORKSPACES["best"] if LIMITS else [],
         output:
-            LIMITS.targets["hepdata"],
+            f"{OUT}/limits/hepdata.zip",
         log:
             f"{OUT}/logs/limits/hepdata.log",
         localrule: True
         conda:
             PYTHON_ENV
         params:
+            energy_tev=RUN.config.publication.energy_tev,
             code=CODE.hash_script("write_hepdata"),
         script:
             "../scripts/write_hepdata.py"

@@ -2,7 +2,7 @@ from kitchensink.planning import summary_page
 
 RESULTS = targets.list_results(RUN)
 
-for figure in RUN.figures:
+for figure in targets.list_figures(RUN):
 
     rule:
         name:
@@ -25,6 +25,7 @@ for figure in RUN.figures:
             plot=figure.plot,
             options=figure.options,
             labels=get_labels(figure.category),
+            publication=figures.select_publication_settings(RUN.config, figure),
             code=CODE.hash_script("draw_figure"),
         script:
             "../scripts/draw_figure.py"

@@ -1,4 +1,7 @@
-"""Write the limits and their workspaces as a HEPData submission."""
+"""Write a search's tables and its limits' workspaces as a HEPData submission."""
+
+import re
+from pathlib import Path
 
 from kitchensink.io.results import read_results
 from kitchensink.runtime.job import run_job
@@ -6,8 +9,9 @@ from kitchensink.studies.search.hepdata import write_submission
 
 with run_job(globals()) as snakemake:
     inputs = snakemake.input
-    limits = read_results(inputs.limits[0]) if inputs.limits else None
-    workspaces = {} if limits is None else dict(zip(limits.signal, inputs.workspaces, strict=True))
-    write_submission(
-        snakemake.output[0], read_results(inputs.model_independent), limits, workspaces
-    )
+    tables = {
+        re.sub("^(search|closure)_", "", Path(path).stem): read_results(path)
+        for path in inputs.tables
+    }
+    workspaces = {Path(path).stem: path for path in inputs.workspaces}
+    write_submission(snakemake.output[0], tables, workspaces, snakemake.params.energy_tev)

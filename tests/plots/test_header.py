@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kitchensink.plots.header import add_result_header
+from kitchensink.plots.header import add_experiment_label, add_result_header
 from kitchensink.plots.labels import Labels
 from kitchensink.plots.style import create_panels, use_style
 
@@ -52,3 +52,18 @@ def test_the_luminosity_gets_its_own_line_if_it_would_overlap(signal, line_count
     figure, _ = draw_header(luminosity_fb=138, injected_signal=signal, injected_events=5)
     assert figure.texts[1].get_text() == "138 fb$^{-1}$"
     assert len(figure.get_suptitle().splitlines()) == line_count
+
+
+@pytest.mark.parametrize(
+    ("is_simulation", "status"), [(False, "Preliminary"), (True, "Simulation Preliminary")]
+)
+def test_the_experiment_label_is_above_the_header(is_simulation, status):
+    figure, _ = draw_header(is_simulation=is_simulation, luminosity_fb=138)
+    add_experiment_label(figure, "CMS", "Preliminary", 13.6, luminosity_fb=5)
+    figure.savefig(io.BytesIO(), dpi=figure.dpi)
+    texts = figure.axes[-1].texts
+    expected = {"CMS", status, r"$\sqrt{s}$ = 13.6 TeV, 138 fb$^{-1}$"}
+    assert {text.get_text() for text in texts} == expected
+    assert len(figure.texts) == 1
+    for box in (text.get_window_extent() for text in texts):
+        assert figure.axes[0].get_window_extent().y1 < box.y0 < box.y1 <= figure.bbox.y1

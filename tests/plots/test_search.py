@@ -1,12 +1,15 @@
 """The figures of a search, also where it has no classifier or no result."""
 
 import io
+import re
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from kitchensink import plots
 from kitchensink.io.results import read_results, write_results
-from kitchensink.plots import search
 from kitchensink.plots.labels import Labels
 from kitchensink.search import scan
 from tests.helpers import spectra
@@ -30,17 +33,48 @@ def test_every_figure_names_the_variable_and_the_injection(kind, tmp_path):
 
     headline = store_table(result.build_headline().assign(**DESCRIPTION))
     inputs = {"spectra": [result.spectra], "checks": [result.checks]}
-    inputs |= {"excess": [result.distributions, result.events], "pvalues": [result.table]}
+    inputs |= {"excess": [result.distributions, result.events, result.properties]}
+    inputs |= {"pvalues": [result.table]}
     for name, tables in inputs.items():
-        plot = getattr(search, f"plot_{name}")
+        plot = getattr(plots, f"plot_{name}")
         figure = plot(*map(store_table, tables), headline, Labels({"s": "W'"}))
         figure.savefig(io.BytesIO(), dpi=30)
         assert figure.get_suptitle() == "Simulation with 7 injected events of W'"
         changed_figure = plot(*map(store_table, tables), headline.assign(**CHANGED), Labels({}))
         assert changed_figure.get_suptitle().endswith("\nCHANGED AFTER UNBLINDING: seed: 0 -> 1")
-        assert name == "excess" or figure.axes[0].get_xlabel() == r"$m_{\mu\mu}$ [TeV]"
+        assert name == "excess" or r"$m_{\mu\mu}$ [TeV]" in [a.get_xlabel() for a in figure.axes]
     title = figure.axes[0].get_title()
     assert title.startswith("No hypothesis") == (kind == "not testable")
     assert title.endswith(": 3")
     first_result = headline.assign(earlier_results=0)
     assert "Earlier" not in plot(result.table, first_result, Labels({})).axes[0].get_title()
+
+
+HEADLINE = {"center": 3500, "resolution": 140, "mass_label": "m", "mass_unit": np.nan}
+
+
+def test_a_lost_test_is_not_drawn_as_a_significance():
+    table = pd.DataFrame({"center": [3500, 3600], "inclusive_significance": [6.5, np.nan]})
+    table["cause"] = [np.nan, "inclusive: too few events"]
+    headline = pd.DataFrame([HEADLINE | {"global_pvalue": 1e-9, "global_significance": 6}])
+    axes, lost_axes = plots.plot_pvalues(table, headline).axes
+    assert [line.get_marker() for line in axes.lines].count("x") == 0
+    assert lost_axes.lines[0].get_xdata().tolist() == [3600]
+    assert {6, 7} <= set(axes.get_yticks())
+
+
+def test_only_the_check_of_the_used_window_is_drawn():
+    checks = {"center": 3500, "is_wide": False, "test": "tagger", "limit": 0.1}
+    checks |= {"check": [f"mass_predictability_{name}" for name in ("a", "b", "c", "a", "b")]}
+    checks |= {"low": [2600] * 3 + [2900] * 2, "value": [0.3, 0.05, 0.2, 0.02, 0.04]}
+    checks = pd.DataFrame(checks).assign(passed=lambda rows: rows.value < rows.limit)
+    (axes,) = plots.plot_checks(checks, pd.DataFrame([HEADLINE])).axes
+    assert axes.lines[0].get_label() == "Jet taggers"
+    assert axes.lines[0].get_ydata() == pytest.approx([0.4])
+    assert len(axes.lines[1].get_xdata()) == 0  # no failure
+
+
+def test_every_figure_function_is_public():
+    modules = [path.read_text() for path in Path(plots.__file__).parent.glob("*.py")]
+    names = re.findall(r"@define_figure\(.*\)\ndef (\w+)", "\n".join(modules))
+    assert set(names) == {name for name in plots.__all__ if name.startswith("plot_")}

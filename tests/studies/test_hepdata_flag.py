@@ -20,7 +20,9 @@ def test_the_comment_lists_the_changes(tmp_path, changes):
     (tmp_path / "s.json").write_text("{}")
     limits = pd.DataFrame([row | {"changes_after_unblinding": changes}])
     gaussians = limits.assign(width=140, width_in_resolutions=1)
-    write_submission(tmp_path / "hepdata.zip", gaussians, limits, {"s": str(tmp_path / "s.json")})
+    tables = {"model_independent_limits": gaussians, "limits": limits}
+    tables["cut_flow"] = pd.DataFrame({"sample": ["data"], "read": [10]})
+    write_submission(tmp_path / "hepdata.zip", tables, {"s": str(tmp_path / "s.json")})
     with zipfile.ZipFile(tmp_path / "hepdata.zip") as archive:
         text = " ".join(archive.read("submission.yaml").decode().split())
     assert ("CHANGED AFTER UNBLINDING: seed: 0 -> 1" in text) == isinstance(changes, str)

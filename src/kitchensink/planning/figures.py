@@ -88,17 +88,42 @@ def iter_dilepton_figures(samples: DileptonSamples, study: OutlierStudy) -> Iter
     )
 
 
+def list_jet_shards(study: SearchStudy) -> list[str]:
+    """List the shards with the searched events' particles. Empty if any is from a table."""
+    by_sample, paths = study.shards.by_sample, study.shards.paths
+    shards = {
+        paths.get_shard(shard.stages[0], sample, name): shard
+        for sample in [*study.data["search"], *study.signal]
+        for name, shard in by_sample[sample].items()
+        if shard.source.event_count
+    }
+    has_particles = not any(shard.job_param["is_table"] for shard in shards.values())
+    return list(shards) if has_particles and study.data["search"] else []
+
+
 def iter_search_figures(study: SearchStudy) -> Iterator[Figure]:
     tables_by_plot = {
         "spectra": ["spectra", "result"],
         "pvalues": ["windows", "result"],
         "checks": ["checks", "result"],
-        "excess": ["distributions", "events", "result"],
+        "excess": ["distributions", "events", "properties", "result"],
     }
     for kind in study.kinds:
         for plot, names in tables_by_plot.items():
             tables = [f"{kind}_{name}" for name in names]
-            yield Figure(f"{kind}_{plot}", SEARCH, f"search.{plot}", tables, {})
+            module = "excess" if plot == "excess" else "search"
+            yield Figure(f"{kind}_{plot}", SEARCH, f"{module}.{plot}", tables, {})
+    if list_jet_shards(study):
+        tables = ["search_particles", "search_result"]
+        yield Figure("search_displays", SEARCH, "excess.events", tables, {})
+
+
+def select_publication_settings(config: Config, figure: Figure) -> dict[str, object]:
+    """Return the arguments of `add_experiment_label`. Only searched events have the luminosity."""
+    settings = config.publication.to_dict()
+    if "search_result" not in figure.tables:
+        settings.pop("luminosity_fb", None)
+    return settings
 
 
 def describe_templates() -> tuple[dict[str, str], list[str]]:

@@ -8,6 +8,7 @@ _TABLES = [
     *("cut_flow", "blind_checks", "search_result", "search_windows", "closure_result"),
     *("closure_windows", "validation_result", "limits", "reach", "regret", "pvalues"),
     *("search_excesses", "closure_excesses", "validation_excesses"),
+    *("search_properties", "closure_properties", "search_cross_sections", "review"),
 ]
 _FIGURES = ["search_pvalues", "closure_pvalues", "upper_limits", "reach_curves"]
 

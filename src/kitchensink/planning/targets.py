@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from kitchensink.planning import figures
 from kitchensink.planning.run import Run
+from kitchensink.planning.search.review_study import ReviewStudy
 
 WEAK_TABLES = ["signals", "event_counts", "runs", "max_sic", "sigma_min", "regret", "training_cost"]
 SEARCH_TABLES = [
@@ -14,6 +15,7 @@ SEARCH_TABLES = [
     "features",
     "distributions",
     "events",
+    "properties",
     "checks",
     "columns",
 ]
@@ -32,6 +34,22 @@ def list_cut_flow_samples(run: Run) -> list[str]:
         for requirement in study.mass_requirements if study else []:
             required.update(requirement.samples)
     return [name for name in names if name in required]
+
+
+def list_figures(run: Run) -> list[figures.Figure]:
+    review = ReviewStudy.from_run(run)
+    return [*run.figures, *(review.figures if review else [])]
+
+
+def list_hepdata_tables(run: Run) -> list[str]:
+    """Return the tables of the submission, which has none of the search's while it is blind."""
+    assert run.search is not None
+    kind, names = run.search.kinds[0], ["cut_flow"]
+    if not (kind == "search" and run.search.is_blind):
+        names += [f"{kind}_{name}" for name in ("result", "windows", "spectra")]
+    if run.limits:
+        names += ["model_independent_limits", *(["limits"] if run.limits.signals else [])]
+    return names
 
 
 def build_study_targets(run: Run) -> dict[str, list[str]]:
@@ -60,6 +78,12 @@ def build_study_targets(run: Run) -> dict[str, list[str]]:
         targets[kind] = list_outputs(
             figures.SEARCH, [f"{kind}_{name}" for name in SEARCH_TABLES], kind
         )
+    if "search" in targets and run.limits and run.limits.settings.luminosity_fb:
+        targets["search"].append(paths.get_table("search_cross_sections"))
+    if review := ReviewStudy.from_run(run):
+        targets["review"] = [f"{paths.directory}/review.html", paths.get_table("review")]
+        targets["review"] += [paths.get_figure(figure.name) for figure in review.figures]
+        targets["hepdata"] = [f"{paths.directory}/limits/hepdata.zip"]
     if run.search and run.search.settings.blind and run.search.data["search"]:
         targets["blind"] = [paths.get_table("blind_checks")]
         targets["blind"] += [*targets.get("closure", []), *targets.get("validation", [])]
@@ -73,6 +97,9 @@ def build_study_targets(run: Run) -> dict[str, list[str]]:
 def list_results(run: Run) -> list[str]:
     """The files of the report. A search that was never blind omits its closure test."""
     targets = build_study_targets(run)
+    for name, section in (("review", run.config.review), ("hepdata", run.config.limits)):
+        if not section:
+            targets.pop(name, None)
     if run.search and "search" in targets:
         if run.search.is_blind:
             del targets["search"]

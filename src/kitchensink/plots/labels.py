@@ -50,7 +50,15 @@ def escape_outside_math(
 
 
 class Labels:
-    """The labels of samples, feature sets, templates, detectors and hyperparameters."""
+    """The display names of samples, feature sets, templates, detectors and hyperparameters.
+
+    Parameters
+    ----------
+    configured_labels : mapping of str to str
+        A label for each sample's name, and for keys such as "set:baseline" or "detector:hbos".
+    supervised_templates : sequence of str
+        The templates that are drawn as a supervised reference.
+    """
 
     def __init__(
         self, configured_labels: Mapping[str, str], supervised_templates: Sequence[str] = ()
@@ -61,7 +69,12 @@ class Labels:
     def get_text(self, name: str, kind: str = "") -> str:
         """Return the unescaped label, or `name` if there is none.
 
-        `kind` is "set", "template", "detector" or "parameter", and empty for a sample.
+        Parameters
+        ----------
+        name : str
+            The name in the config.
+        kind : {"", "set", "template", "detector", "parameter"}
+            Empty for a sample.
         """
         return self._labels.get(f"{kind}:{name}" if kind else name, name)
 
@@ -83,5 +96,8 @@ def format_feature_label(name: str) -> str:
         return r"$\tau_{{{},J_{}}}$".format(*match.groups())
     if match := re.fullmatch(r"efp_(\d+)_j([12])", name):
         return r"EFP$_{{{},J_{}}}$".format(*match.groups())
-    mass_labels = {"mj1": "$m_{J_1}$ [GeV]", "delta_mj": r"$\Delta m_J$ [GeV]"}
-    return mass_labels.get(name, escape_dollars(name))
+    if match := re.fullmatch(r"mj([12])", name):
+        return f"$m_{{J_{match[1]}}}$ [GeV]"
+    if match := re.fullmatch(r"score_j([12]): (.+)", name):
+        return f"Tagger score of $J_{match[1]}$: {escape_dollars(match[2])}"
+    return r"$\Delta m_J$ [GeV]" if name == "delta_mj" else escape_dollars(name)

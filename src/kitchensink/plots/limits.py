@@ -8,7 +8,15 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from kitchensink.plots.header import add_header, add_result_header
 from kitchensink.plots.labels import Labels
-from kitchensink.plots.style import COLOURS, LineStyle, add_legend, create_panels
+from kitchensink.plots.public import DEFAULT_LABELS, define_figure
+from kitchensink.plots.style import (
+    COLOURS,
+    LineStyle,
+    add_legend,
+    create_panels,
+    mark_empty,
+    use_style,
+)
 
 _BAND_COLOURS = {2: "#f5bb54", 1: "#607641"}  # by standard deviations
 _BAND_LABELS = {2: "95% expected", 1: "68% expected"}
@@ -31,7 +39,7 @@ def _draw_limits(axes: Axes, rows: pd.DataFrame, unit: str, is_curve: bool) -> N
     axes.plot(x, expand_values("expected"), "k--", label="Median expected")
     inclusive_style: LineStyle = {"color": _INCLUSIVE_COLOUR, "lw": 1.1}
     line, observed = "-" if is_curve else "", rows[f"observed_{unit}"]
-    if not (is_blind := rows.is_blind.iloc[0]):
+    if not (is_blind := observed.isna().all() and rows.is_blind.iloc[0]):
         axes.plot(positions, observed, f"ko{line}", label="Observed")
     if has_tests := "test" in rows:
         label = "Inclusive, expected"
@@ -55,8 +63,11 @@ def _format_log_axis(axes: Axes) -> None:
     axes.yaxis.set_minor_formatter(NullFormatter())
 
 
-def plot_limits(limits: pd.DataFrame, theory: pd.DataFrame, labels: Labels) -> Figure:
-    """One panel for each model that has several masses, and one for all other signals."""
+@define_figure("limits", "limit_theory")
+def plot_limits(
+    limits: pd.DataFrame, theory: pd.DataFrame, labels: Labels = DEFAULT_LABELS
+) -> Figure:
+    """Plot the limits in one panel for each model that has several masses, and one for the rest."""
     first = limits.iloc[0]
     unit = "pb" if pd.notna(first.luminosity_fb) else "events"
     limits = limits[limits.test != "none"].replace(np.inf, np.nan)
@@ -95,8 +106,9 @@ def plot_limits(limits: pd.DataFrame, theory: pd.DataFrame, labels: Labels) -> F
     return figure
 
 
-def plot_model_independent(limits: pd.DataFrame, labels: Labels) -> Figure:
-    """The limits on a Gaussian peak against its mass, with one panel for each width."""
+@define_figure("model_independent_limits")
+def plot_model_independent(limits: pd.DataFrame, labels: Labels = DEFAULT_LABELS) -> Figure:
+    """Plot the limits on a Gaussian peak against its mass, with one panel for each width."""
     first, groups = limits.iloc[0], limits.replace(np.inf, np.nan).groupby("width_in_resolutions")
     unit = "pb" if pd.notna(first.luminosity_fb) else "events"
     figure, panels = create_panels(len(groups), 2, (4.6, 3.5), sharey=True)
@@ -118,14 +130,34 @@ def plot_model_independent(limits: pd.DataFrame, labels: Labels) -> Figure:
     return figure
 
 
+def plot_test_limits(limits: pd.DataFrame) -> Figure:
+    """Plot one box for each row, which has the `name` of a test and its limits in events."""
+    with use_style():
+        figure, (axes,) = create_panels(1, size=(4.8, 3.5))
+        limits = limits.replace(np.inf, np.nan).assign(is_blind=True)
+        if limits.expected_events.isna().all():
+            mark_empty(axes, "No valid limit")
+            return figure
+        _draw_limits(axes, limits, "events", is_curve=False)
+        axes.set_xticks(range(len(limits)), limits.name)
+        axes.set_xlim(-0.8, len(limits) - 0.2)
+        axes.tick_params(axis="x", which="minor", length=0)
+        _format_log_axis(axes)
+        add_legend(figure)
+    return figure
+
+
 def _interpolate_theory(curve: pd.DataFrame, masses: np.ndarray) -> np.ndarray:
     """Interpolate the log of the cross-section. It is NaN outside the curve's masses."""
     logs = np.log(curve.cross_section_pb)
     return np.exp(np.interp(masses, curve.mass, logs, left=np.nan, right=np.nan))
 
 
-def plot_injections(injections: pd.DataFrame, limits: pd.DataFrame, labels: Labels) -> Figure:
-    """The selected against the injected signal, with one panel for each calibrated signal."""
+@define_figure("limit_injections", "limits")
+def plot_limit_injections(
+    injections: pd.DataFrame, limits: pd.DataFrame, labels: Labels = DEFAULT_LABELS
+) -> Figure:
+    """Plot the selected against the injected signal, with one panel for each calibrated signal."""
     groups = injections.sort_values("injected").groupby("signal")
     calibrated = limits[limits.signal.isin(injections.signal)]
     figure, panels = create_panels(len(calibrated))

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from kitchensink.plots.header import add_header, format_luminosity
 from kitchensink.plots.labels import Labels
+from kitchensink.plots.public import DEFAULT_LABELS, define_figure
 from kitchensink.plots.style import (
     BACKGROUND_COLOUR,
     add_legend,
@@ -53,7 +54,8 @@ def _set_up_setting_axis(axes: Axes, table: pd.DataFrame, labels: Labels) -> Arr
     return np.arange(len(table))
 
 
-def plot_auc(table: pd.DataFrame, labels: Labels) -> Figure:
+@define_figure("auc")
+def plot_auc(table: pd.DataFrame, labels: Labels = DEFAULT_LABELS) -> Figure:
     """Plot the ROC AUC against the scanned hyperparameter (Figure 1)."""
     figure, axes = create_panels(table.detector.nunique(), size=(3.8, 3.0), sharey=True)
     for ax, (detector, panel_rows) in zip(axes, table.groupby("detector", sort=False), strict=True):
@@ -82,6 +84,7 @@ def plot_auc(table: pd.DataFrame, labels: Labels) -> Figure:
     return figure
 
 
+@define_figure("r2")
 def plot_r2(table: pd.DataFrame, labels: Labels, detector: str) -> Figure:
     """Plot an auto-encoder's R^2 against the scanned hyperparameter (Figure 2)."""
     table = table[table.detector == detector]
@@ -106,6 +109,7 @@ def plot_r2(table: pd.DataFrame, labels: Labels, detector: str) -> Figure:
     return figure
 
 
+@define_figure("auc", "r2")
 def plot_auc_against_r2(
     aucs: pd.DataFrame, r2s: pd.DataFrame, labels: Labels, detector: str
 ) -> Figure:
@@ -140,6 +144,7 @@ def _draw_significance_level(axes: Axes) -> None:
     )
 
 
+@define_figure("pvalues")
 def plot_pvalue_against_strength(
     table: pd.DataFrame, labels: Labels, detector: str, luminosity_fb: float | None
 ) -> Figure:
@@ -185,6 +190,7 @@ def plot_pvalue_against_strength(
     return figure
 
 
+@define_figure("pvalues")
 def plot_pvalue_against_setting(
     table: pd.DataFrame, labels: Labels, strength: float, luminosity_fb: float | None
 ) -> Figure:
@@ -220,7 +226,8 @@ def plot_pvalue_against_setting(
     return figure
 
 
-def plot_scores(table: pd.DataFrame, labels: Labels) -> Figure:
+@define_figure("score_histograms")
+def plot_scores(table: pd.DataFrame, labels: Labels = DEFAULT_LABELS) -> Figure:
     """Plot the score distributions of each detector's example model."""
     figure, axes = create_panels(table.detector.nunique(), size=(3.8, 2.8))
     for ax, (detector, panel_rows) in zip(axes, table.groupby("detector", sort=False), strict=True):
@@ -241,6 +248,7 @@ def plot_scores(table: pd.DataFrame, labels: Labels) -> Figure:
     return figure
 
 
+@define_figure("null_distributions")
 def plot_null(table: pd.DataFrame, labels: Labels, luminosity_fb: float | None) -> Figure:
     """Plot the permuted and observed statistics of one detector and of the global test."""
     shown_detectors = [name for name in table.detector.unique() if name != "global"][-1:]

@@ -8,6 +8,7 @@ from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from kitchensink.plots.header import add_header, format_luminosity
 from kitchensink.plots.labels import Labels
+from kitchensink.plots.public import DEFAULT_LABELS, define_figure
 from kitchensink.plots.style import COLOURS, LineStyle, add_legend, create_panels
 
 _METHOD_LABELS = {"search": "Search", "inclusive": "Inclusive fit alone"}
@@ -49,7 +50,8 @@ def _draw_cause(axes: Axes, rows: pd.DataFrame) -> None:
     axes.set(xticks=[], yticks=[])
 
 
-def plot_curves(table: pd.DataFrame, labels: Labels) -> Figure:
+@define_figure("reach")
+def plot_reach(table: pd.DataFrame, labels: Labels = DEFAULT_LABELS) -> Figure:
     """Plot the signal that reaches each target against mass, with a panel for each model."""
     has_cross_sections = table.cross_section_pb.notna().any()
     column = "cross_section_pb" if has_cross_sections else "events"
@@ -88,7 +90,10 @@ def plot_curves(table: pd.DataFrame, labels: Labels) -> Figure:
     return figure
 
 
-def plot_injections(experiments: pd.DataFrame, table: pd.DataFrame, labels: Labels) -> Figure:
+@define_figure("reach_experiments", "reach")
+def plot_reach_injections(
+    experiments: pd.DataFrame, table: pd.DataFrame, labels: Labels = DEFAULT_LABELS
+) -> Figure:
     """Plot every pseudo-experiment, and the medians that the reach interpolates."""
     figure, axes = create_panels(table.signal.nunique())
     for ax, (signal, rows) in zip(axes, table.groupby("signal", sort=False), strict=True):

@@ -1,5 +1,6 @@
 """The style and the drawing helpers that all figures use."""
 
+import io
 import math
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -25,6 +26,7 @@ COLOURS = [
 ]
 MARKERS = "osD^vP<>X*"
 BACKGROUND_COLOUR = "#94a4a2"
+_NOTEBOOK_DPI = 100
 # mplhep's style, whose sizes suit one panel of 10 inches, scaled to panels of 3 inches.
 _RC_PARAMS = mplhep.style.CMS | {
     # mplhep's TrueType font, and a fallback. Matplotlib mislabels its OpenType fonts in a PDF.
@@ -56,6 +58,24 @@ def use_style() -> AbstractContextManager[None]:
     return matplotlib.rc_context(_RC_PARAMS)  # type: ignore[arg-type]
 
 
+class NotebookFigure(Figure):
+    """A figure that a notebook shows although pyplot does not manage it."""
+
+    def _repr_png_(self) -> bytes:
+        with use_style():
+            self.savefig(buffer := io.BytesIO(), format="png", dpi=_NOTEBOOK_DPI)
+        return buffer.getvalue()
+
+
+def create_figure(width: float, height: float) -> Figure:
+    return NotebookFigure((width, height), layout="constrained")
+
+
+def mark_empty(axes: Axes, text: str) -> None:
+    axes.text(0.5, 0.5, text, ha="center", va="center", transform=axes.transAxes)
+    axes.set(xticks=[], yticks=[])
+
+
 def get_line_style(index: int) -> LineStyle:
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 
@@ -70,9 +90,7 @@ def create_panels(
     panel_count = max(panel_count, 1)
     column_count = 2 if (panel_count, column_count) == (4, 3) else min(panel_count, column_count)
     row_count = math.ceil(panel_count / column_count)
-    figure = Figure(
-        (max(size[0] * column_count, 4.8), size[1] * row_count + 0.5), layout="constrained"
-    )
+    figure = create_figure(max(size[0] * column_count, 4.8), size[1] * row_count + 0.5)
     axes = figure.subplots(row_count, column_count, squeeze=False, sharey=sharey).ravel().tolist()
     for unused_axes in axes[panel_count:]:
         unused_axes.remove()
@@ -138,4 +156,4 @@ def save_figure(figure: Figure, paths: Iterable[str]) -> None:
             figure.savefig(
                 temporary_path, metadata={"CreationDate": None} if path.endswith(".pdf") else None
             )
-        figure.set_layout_engine("none")  # the other formats reuse the layout
+        figure.set_layout_engine(None)  # the other formats reuse the layout

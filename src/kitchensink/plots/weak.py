@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 
 from kitchensink.plots.header import add_header
 from kitchensink.plots.labels import Labels, format_feature_label
+from kitchensink.plots.public import DEFAULT_LABELS, define_figure
 from kitchensink.plots.style import (
     BACKGROUND_COLOUR,
     LineStyle,
@@ -97,6 +98,7 @@ def _explain_null_sic(axes: Axes, rows: pd.DataFrame) -> None:
         )
 
 
+@define_figure("max_sic")
 def plot_max_sic(
     table: pd.DataFrame,
     labels: Labels,
@@ -166,16 +168,14 @@ def _draw_sigma_min(
     axes.plot(x, row.sigma_min, markerfacecolor=face_colour, markersize=5, **style)
 
 
+@define_figure("sigma_min")
 def plot_sigma_min(
     table: pd.DataFrame,
     labels: Labels,
     feature_sets: Sequence[str],
     iad_template_ratio: float | None = None,
 ) -> Figure:
-    """Plot sigma_min for each signal, feature set and target significance (Figure 3).
-
-    `iad_template_ratio` is the size of the IAD's template over that of the data.
-    """
+    """Plot sigma_min for each signal, feature set and target significance (Figure 3)."""
     table = table[table.regret.notna()]
     signals, targets = table.signal.unique().tolist(), sorted(table.target.unique())
     size = (max(6.4, 1.5 * len(signals)), 2.6)
@@ -241,10 +241,11 @@ def plot_sigma_min(
     return figure
 
 
+@define_figure("roc_curves")
 def plot_curves(
     table: pd.DataFrame, labels: Labels, feature_sets: Sequence[str], curve: str
 ) -> Figure:
-    """Plot the curves at the largest injection. `curve` is "roc" or "sic"."""
+    """Plot the curves at the largest injection."""
     table = table[
         ~table.template.isin(labels.supervised_templates) & table.feature_set.isin(feature_sets)
     ]
@@ -295,7 +296,8 @@ def plot_curves(
     return figure
 
 
-def plot_distributions(table: pd.DataFrame, labels: Labels) -> Figure:
+@define_figure("feature_histograms")
+def plot_distributions(table: pd.DataFrame, labels: Labels = DEFAULT_LABELS) -> Figure:
     """Plot each feature's distribution in the signal region."""
     figure, axes = create_panels(table.feature.nunique(), size=(3.0, 2.2))
     for ax, (feature, panel_rows) in zip(axes, table.groupby("feature", sort=False), strict=True):

@@ -3,7 +3,7 @@
 import io
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,12 +18,19 @@ from kitchensink.errors import ConfigError, InputError
 from kitchensink.events.table import ArrayFeatures, EventTable
 from kitchensink.io.stored import save_arrays
 from kitchensink.search.archive import open_archive
+from kitchensink.search.notebook import import_views
 from kitchensink.search.reporting import format_result
 
 if TYPE_CHECKING:  # the module loads numba
+    from matplotlib.figure import Figure
+
     from kitchensink.search.model import WindowModel
 
-_TABLES = ("table", "spectra", "features", "distributions", "events", "checks", "columns")
+_OPTIONAL_TABLES = ("excesses", "properties")  # a stored result may lack these
+_TABLES = (
+    *("table", "spectra", "features", "distributions", "events", "checks", "columns"),
+    *_OPTIONAL_TABLES,
+)
 EXCESS_COLUMNS = {
     **dict.fromkeys(("mass", "mass_error", "width", "width_error"), float),
     **dict.fromkeys(("signal_count", "signal_count_error"), float),
@@ -31,6 +38,11 @@ EXCESS_COLUMNS = {
     **dict.fromkeys(("local_significance", "global_significance"), float),
     **{"status": str, "cause": str, "is_wide": bool, "test": str, "center": float},
 }
+_PROPERTY_COLUMNS = {"quantity": str, "jet": int, "jet_class": str, "value": float, "error": float}
+
+
+def create_property_table(rows: Iterable[tuple] = ()) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(_PROPERTY_COLUMNS)).astype(_PROPERTY_COLUMNS)
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,9 +62,10 @@ class ScanResult:
     features : DataFrame
         The mean quantile of each feature among the best hypothesis's selected events.
     distributions : DataFrame
-        Histograms of the most shifted features, in their own units.
+        Histograms of the jet masses, tau21, tau32, the taggers' scores and the most shifted other
+        features. `excess` has the background subtracted.
     events : DataFrame
-        The best hypothesis's selected events, most anomalous first.
+        The best hypothesis's selected events, by increasing `efficiency`: most anomalous first.
     checks : DataFrame
         The value and the limit of every validity check.
     columns : DataFrame
@@ -62,6 +75,9 @@ class ScanResult:
     excesses : DataFrame
         Each distinct excess of a local 3 sigma or more, with its fitted `mass`, `width` and
         `signal_count`, its `status` ("accepted" or "rejected") and the `cause` of a rejection.
+    properties : DataFrame
+        For each `jet` of the best hypothesis's excess, its fitted mass in GeV and the mean
+        probability of each `jet_class`. Empty without jets, or without a selected excess.
     """
 
     global_pvalue: float
@@ -75,10 +91,32 @@ class ScanResult:
     columns: pd.DataFrame
     classifiers: Mapping[float, bytes] = field(default_factory=dict, repr=False)
     excesses: pd.DataFrame = field(kw_only=True)
+    properties: pd.DataFrame = field(default_factory=create_property_table, kw_only=True)
 
     def __repr__(self) -> str:
         headline = self.build_headline().to_dict("records")[0]
-        return "\n".join(format_result(headline, self.excesses.to_dict("records")))
+        excesses, properties = (t.to_dict("records") for t in (self.excesses, self.properties))
+        return "\n".join(format_result(headline, excesses, properties=properties))
+
+    def _repr_html_(self) -> str:
+        return import_views().render_scan(self)
+
+    def plot(self, name: str = "pvalues", mass_label: str = "Mass", mass_unit: str = "") -> Figure:
+        """Draw one of the workflow's figures of this result.
+
+        Parameters
+        ----------
+        name : {"pvalues", "spectra", "excess", "checks"}
+            The figure, as in the workflow's `search_<name>`.
+        mass_label, mass_unit : str
+            The name and the unit of the resonance variable.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A notebook shows it, and `savefig` writes it.
+        """
+        return import_views().plot_scan(self, name, mass_label, mass_unit)
 
     @property
     def excluded_features(self) -> dict[str, str]:
@@ -189,7 +227,7 @@ class ScanResult:
             The file to write or replace. It is a versioned .npz archive without pickle, whatever
             its suffix.
         """
-        contents = {name: getattr(self, name).to_parquet() for name in (*_TABLES, "excesses")}
+        contents = {name: getattr(self, name).to_parquet() for name in _TABLES}
         for index, content in enumerate(self.classifiers.values()):
             contents[f"classifier_{index}"] = content
         try:
@@ -247,7 +285,7 @@ def load_result(path: str | os.PathLike[str]) -> ScanResult:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     with file, open_archive(file, str(path)) as arrays:
         pvalue, significance = arrays["global_result"].tolist()
-        names = [*_TABLES, *(["excesses"] if "excesses" in arrays else [])]
+        names = [name for name in _TABLES if name in arrays or name not in _OPTIONAL_TABLES]
         tables = {name: pd.read_parquet(io.BytesIO(arrays[name].tobytes())) for name in names}
         if "excesses" not in tables:
             tables["excesses"] = _list_unfitted_excesses(tables["table"])

@@ -10,10 +10,11 @@ from scipy.special import ndtr
 from kitchensink.features.column_report import ColumnReport, list_column_rows
 from kitchensink.search import selected_events, spectrum_tables
 from kitchensink.search.checks import Check
+from kitchensink.search.excess_properties import compute_signal_weights
 from kitchensink.search.excesses import build_excess_table
 from kitchensink.search.hypothesis_tests import Outcome, list_test_names
 from kitchensink.search.hypothesis_tests.base import ScoredEvents
-from kitchensink.search.results import ScanResult
+from kitchensink.search.results import ScanResult, create_property_table
 from kitchensink.search.settings import SearchData
 from kitchensink.search.trials import Trial, correct_for_trials
 from kitchensink.stats.spectra.building import build_efficiency_model
@@ -83,7 +84,7 @@ def _build_row(trials: Sequence[Trial], trial_count: float) -> dict[str, object]
     }
 
 
-def _build_selected_spectrum(
+def build_selected_spectrum(
     data: SearchData, ranking: Trial, working_points: Sequence[float]
 ) -> tuple[float, pd.DataFrame | None]:
     """Fit the events of the tightest cut, from the one that suits the excess, that has enough."""
@@ -114,24 +115,45 @@ def _build_column_table(groups: Sequence[Sequence[Trial]], report: ColumnReport)
 
 
 def _describe_selected_events(
-    data: SearchData, trials: Sequence[Trial], names: Sequence[str], row: pd.Series
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """Build the tables `features`, `distributions` and `events` for the center of `trials`."""
+    data: SearchData,
+    trials: Sequence[Trial],
+    names: Sequence[str],
+    row: pd.Series,
+    spectra: pd.DataFrame,
+) -> dict[str, pd.DataFrame]:
+    """Build the tables of the selected events for the center of `trials`, by name."""
     features = pd.DataFrame(columns=selected_events.FEATURE_COLUMNS)
     distributions = pd.DataFrame(columns=selected_events.DISTRIBUTION_COLUMNS)
+    properties = create_property_table()
     selected = ScoredEvents(np.empty(0, dtype=np.intp), np.empty(0), np.empty(0))
-    ranking = _find_ranking(trials)
+    ranking, weights = _find_ranking(trials), np.empty(0)
     outcome = ranking.outcome if ranking else Outcome()
-    if outcome.events and outcome.window:
+    if ranking and outcome.events and outcome.window:
         is_selected = outcome.events.efficiency <= row.working_point
         selected = ScoredEvents(*(values[is_selected] for values in outcome.events))
+        mass = data.events.mass[outcome.events.rows]
+        bins = spectra[(spectra.stage == "selected") & (spectra.center == row.center)]
+        weights = np.full(len(mass), np.nan)
+        if len(bins):
+            weights = compute_signal_weights(mass, bins, ranking.hypothesis)
         excluded = {name for trial in trials for name in trial.outcome.excluded}
         if used := [name for name in names if name not in excluded]:
-            features, distributions = selected_events.build_feature_tables(
-                data.events, used, outcome.events, is_selected, outcome.window, row.expected
+            features, distributions, properties = selected_events.build_feature_tables(
+                data.events,
+                used,
+                outcome.events,
+                is_selected,
+                weights,
+                outcome.window,
+                row.expected,
             )
-    events = selected_events.build_event_table(data.events, selected, outcome.window)
-    return features, distributions, events
+        weights = weights[is_selected]
+    return {
+        "features": features,
+        "distributions": distributions,
+        "events": selected_events.build_event_table(data.events, selected, weights, outcome.window),
+        "properties": properties,
+    }
 
 
 def summarise_scan(
@@ -151,7 +173,7 @@ def summarise_scan(
     for row, group in zip(rows, groups, strict=True):
         spectra += [pd.DataFrame(t.outcome.spectrum) for t in group if t.outcome.spectrum]
         if ranking := _find_ranking(group):
-            row["working_point"], selected = _build_selected_spectrum(data, ranking, working_points)
+            row["working_point"], selected = build_selected_spectrum(data, ranking, working_points)
             if selected is not None:
                 spectra.append(selected)
                 region = selected[selected.signal_region].rename(columns={"inclusive": "events"})
@@ -164,18 +186,24 @@ def summarise_scan(
         for hypothesis, test, outcome in trials
         for check in outcome.checks
     ]
-    return ScanResult(
-        *correct_for_trials(best.outcome.significance, len(trials)),
-        table,
+    all_spectra = (
         pd.concat(spectra, ignore_index=True)
         .reindex(columns=spectrum_tables.COLUMNS)
         .assign(
             is_wide=lambda rows: rows.is_wide.eq(True),
             family=lambda rows: rows.family.astype("str").fillna(""),
             category=lambda rows: rows.category.astype("str").fillna(""),
-        ),
-        *_describe_selected_events(data, groups[best_index], names, table.iloc[best_index]),
-        pd.DataFrame(checks, columns=["center", "is_wide", "test", *Check._fields]),
-        _build_column_table(groups, column_report),
+        )
+    )
+    selected_tables = _describe_selected_events(
+        data, groups[best_index], names, table.iloc[best_index], all_spectra
+    )
+    return ScanResult(
+        *correct_for_trials(best.outcome.significance, len(trials)),
+        table,
+        all_spectra,
+        checks=pd.DataFrame(checks, columns=["center", "is_wide", "test", *Check._fields]),
+        columns=_build_column_table(groups, column_report),
         excesses=build_excess_table(data, trials),
+        **selected_tables,  # type: ignore[arg-type]
     )

@@ -119,7 +119,7 @@ class LimitsStudy:
             Figure(
                 "limit_injections",
                 CATEGORY,
-                "limits.injections",
+                "limits.limit_injections",
                 ["limit_injections", "limits"],
                 {},
             ),
@@ -131,9 +131,8 @@ class LimitsStudy:
         """The files of each named target, with its figures."""
         paths = self.samples.shards.paths
         figures = [paths.get_figure(figure.name) for figure in self.figures]
-        submission = [f"{paths.directory}/limits/hepdata.zip"]
         tables = [*(TABLES if self.signals else []), MODEL_INDEPENDENT]
-        return {"limits": [*map(paths.get_table, tables), *figures], "hepdata": submission}
+        return {"limits": [*map(paths.get_table, tables), *figures]}
 
     def list_samples(self, signal: str) -> list[str]:
         """List `signal` and its varied samples, each once."""

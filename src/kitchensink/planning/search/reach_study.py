@@ -81,8 +81,8 @@ class ReachStudy:
     @property
     def figures(self) -> list[Figure]:
         return [
-            Figure("reach_curves", CATEGORY, "reach.curves", ["reach"], {}),
-            Figure("reach_injections", CATEGORY, "reach.injections", TABLES[::-1], {}),
+            Figure("reach_curves", CATEGORY, "reach.reach", ["reach"], {}),
+            Figure("reach_injections", CATEGORY, "reach.reach_injections", TABLES[::-1], {}),
         ]
 
     @property

@@ -4,7 +4,7 @@ import csv
 import textwrap
 from pathlib import Path
 
-from kitchensink.search.reporting import format_result
+from kitchensink.search.reporting import format_check_name, format_result, format_review_headline
 
 
 def _wrap_line(text: str) -> list[str]:
@@ -18,18 +18,30 @@ def _wrap_line(text: str) -> list[str]:
     )
 
 
+def _read_rows(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def format_review_checks(path: Path) -> list[str]:
+    lines = [format_review_headline(rows := _read_rows(path))]
+    for row in rows:
+        lines += _wrap_line(
+            f"{row['status'].upper()} {format_check_name(row['check'])}. {row['detail']}"
+        )
+    return lines
+
+
 def format_blind_checks(path: Path) -> list[str]:
     lines = ["Checks of the blind data:"]
-    with path.open(encoding="utf-8", newline="") as file:
-        for row in csv.DictReader(file):
-            lines += _wrap_line(f"{row['check']}: {row['status']}. {row['detail']}")
+    for row in _read_rows(path):
+        lines += _wrap_line(f"{row['check']}: {row['status']}. {row['detail']}")
     return lines
 
 
 def format_search_result(kind: str, path: Path) -> list[str]:
     """Describe the result table at `path`, which belongs to the search of a `kind`."""
-    with path.open(encoding="utf-8", newline="") as file:
-        (row,) = csv.DictReader(file)
+    (row,) = _read_rows(path)
     origin = "simulation" if row["is_simulation"] == "True" else "unlabelled data"
     if int(row["injected_events"]):
         origin += f" with {row['injected_events']} injected events of {row['injected_signal']}"
@@ -39,8 +51,9 @@ def format_search_result(kind: str, path: Path) -> list[str]:
         lines += _wrap_line(f"CHANGED AFTER UNBLINDING: {changes}")
     elif row.get("blinding"):
         lines.append("  Unblinded, with the frozen settings and input files")
-    excesses_path = path.with_name(f"{kind}_excesses.csv")
-    with excesses_path.open(encoding="utf-8", newline="") as file:
-        for line in format_result(row, csv.DictReader(file), row["mass_unit"]):
-            lines += _wrap_line(line)
+    excesses, properties = (
+        _read_rows(path.with_name(f"{kind}_{name}.csv")) for name in ("excesses", "properties")
+    )
+    for line in format_result(row, excesses, row["mass_unit"], properties):
+        lines += _wrap_line(line)
     return [*lines, f"  Tables: {path.parent}/{kind}_*.csv"]

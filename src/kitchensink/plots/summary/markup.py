@@ -69,7 +69,9 @@ def render_facts(facts: Iterable[tuple[object, object]]) -> Html:
     return render_html(t"<dl>{items}</dl>")
 
 
-def render_table(header: Sequence[object], rows: Sequence[Sequence[object]], source: str) -> Html:
+def render_table(
+    header: Sequence[object], rows: Sequence[Sequence[object]], source: str, suffix: str = ".csv"
+) -> Html:
     """Render at most MAX_TABLE_ROWS of `rows`, and refer to the table `source` for the others."""
 
     def render_row(tag: str, cells: Sequence[object]) -> Html:
@@ -79,5 +81,7 @@ def render_table(header: Sequence[object], rows: Sequence[Sequence[object]], sou
     body = join_html(render_row("td", row) for row in rows[:MAX_TABLE_ROWS])
     table = render_html(t"<table>{render_row('th', header)}{body}</table>")
     if (omitted_count := len(rows) - MAX_TABLE_ROWS) > 0:
-        return join_html([table, render_paragraph(f"{omitted_count} more in {source}.csv", "note")])
+        return join_html(
+            [table, render_paragraph(f"{omitted_count} more in {source}{suffix}", "note")]
+        )
     return table

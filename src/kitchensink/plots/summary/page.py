@@ -1,8 +1,13 @@
 """The layout of the summary: one self-contained HTML document, without scripts."""
 
-from kitchensink.plots.summary import search, sensitivity
+from collections.abc import Mapping
+
+import pandas as pd
+
+from kitchensink.plots.summary import review, search, sensitivity
 from kitchensink.plots.summary.inputs import Section, SummaryInputs
 from kitchensink.plots.summary.markup import Html, encode_png, join_html, render_html
+from kitchensink.search.reporting import format_check_name
 
 # The report holds the page in a data URI, which Chromium limits to 2 MB. A larger figure has too
 # many panels to be legible on this page anyway.
@@ -11,6 +16,7 @@ _SECTION_BUILDERS = (
     search.build_data_section,
     search.build_checks_section,
     search.build_result_section,
+    review.build_review_section,
     sensitivity.build_limits_section,
     sensitivity.build_reach_section,
     sensitivity.build_dijet_section,
@@ -36,6 +42,7 @@ th, td { padding: .1em 0 .1em .8em; text-align: right; overflow-wrap: normal }
 td + td { white-space: nowrap }
 :is(th, td):first-child { padding-left: 0; text-align: left; overflow-wrap: anywhere }
 .figure { display: block; max-width: 100%; max-height: 19em; margin: 0 auto }
+.large { display: block; max-width: 100%; zoom: 0.65 }
 .math { mix-blend-mode: multiply }
 .headline { font-size: 1.2em; font-weight: bold }
 .status { padding: .5em .8em; margin-bottom: .8em; background: #e8f1fb;
@@ -62,17 +69,37 @@ def render_summary(inputs: SummaryInputs) -> str:
     """Render the sections for which `inputs` has tables."""
     sections = filter(None, (build_section(inputs) for build_section in _SECTION_BUILDERS))
     content = join_html((_render_section(section, inputs) for section in sections), "\n")
+    return _render_page(f"Summary of {inputs.name}", search.render_status(inputs), content)
+
+
+def render_review(name: str, table: pd.DataFrame, figures: Mapping[str, bytes]) -> str:
+    """Render each check of the table `review`, with its figure unless it was skipped."""
+    sections = []
+    for _, row in table.iterrows():
+        title, text = format_check_name(row.check), review.render_check(row)
+        source = encode_png(figures[row.figure])
+        image = render_html(t'<img class="large" alt="Figure {row.figure}" src="{source}">')
+        image = Html() if row.status == "skipped" else image
+        sections.append(
+            render_html(t'<section class="wide"><h2>{title}</h2><p>{text}</p>{image}</section>')
+        )
+    return _render_page(
+        f"Review of {name}", review.render_review_status(table), join_html(sections)
+    )
+
+
+def _render_page(title: str, status: Html, content: Html) -> str:
     return render_html(t"""<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Summary of {inputs.name}</title>
+<title>{title}</title>
 <style>{_STYLE}</style>
 </head>
 <body>
-<h1>Summary of {inputs.name}</h1>
-{search.render_status(inputs)}
+<h1>{title}</h1>
+{status}
 <main>
 {content}
 </main>

@@ -15,7 +15,7 @@ from kitchensink.plots.summary.markup import (
     render_paragraph,
     render_table,
 )
-from kitchensink.search.reporting import format_excess
+from kitchensink.search.reporting import format_cross_section, format_excess, format_jets
 
 _SIGMA = "\N{GREEK SMALL LETTER SIGMA}"
 _CONTROL_TITLES = {"closure": "Closure test", "validation": "Validation region"}
@@ -108,6 +108,17 @@ def _iter_excesses(inputs: SummaryInputs, kind: str, *statuses: str) -> Iterator
             yield "Smaller excesses", render_html(t"{omitted_count} {status}")
 
 
+def _iter_excess_properties(inputs: SummaryInputs, kind: str) -> Iterator[tuple[str, str]]:
+    properties, cross_sections = (
+        inputs.tables.get(f"{kind}_{name}", pd.DataFrame()).to_dict("records")
+        for name in ("properties", "cross_sections")
+    )
+    texts = format_jets(properties)
+    for row in cross_sections[:1]:
+        texts[f"{_SIGMA} \N{MULTIPLICATION SIGN} acceptance"] = format_cross_section(row)
+    yield from ((name, text.replace("+-", "±")) for name, text in texts.items())
+
+
 def _iter_hypothesis_checks(windows: pd.DataFrame) -> Iterator[tuple[str, object]]:
     """Yield for each test how many hypotheses have its p-value, which needs all checks to pass."""
     for test, title in _list_test_titles(windows.columns).items():
@@ -158,7 +169,8 @@ def build_result_section(inputs: SummaryInputs) -> Section | None:
             facts.append((title, ", ".join(texts)))
     facts += _iter_excesses(inputs, kind, "accepted", "rejected")
     if best.selected_by == "tagger":
-        facts.append(("Tagged as", best.tagger_selection))
+        facts.append(("Tagger's cut", best.tagger_selection))
+    facts += _iter_excess_properties(inputs, kind)
     if pd.notna(best.expected):
         counts = f"{best.observed:.0f} observed, {best.expected:.1f} ± {best.expected_error:.1f}"
         facts.append(("After the cut", f"{counts} expected"))

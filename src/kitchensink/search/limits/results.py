@@ -1,19 +1,25 @@
 """A signal's limit, and the choice of the test that gives it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from kitchensink.search.hypothesis_tests.inclusive import TOO_FEW_EVENTS
 from kitchensink.search.limits.channels import Channel, ChannelLimit
+from kitchensink.search.limits.measurement import MEDIAN
+from kitchensink.search.notebook import import_views
 from kitchensink.search.settings import SearchData
 from kitchensink.stats.poisson import FloatArray
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class UpperLimit:
     """The 95% CLs upper limits on the mean number of events like those of the signal sample.
 
@@ -48,6 +54,8 @@ class UpperLimit:
         The kinds of the two jets, if `test` is "tagger".
     systematics : mapping of str to mapping
         For each test and uncertainty, the relative change of the signal, up and down.
+    bin_centers : mapping of str to list
+        The mass of each bin of each of `workspaces`.
     """
 
     observed: float
@@ -65,6 +73,32 @@ class UpperLimit:
     workspaces: Mapping[str, dict[str, Any]] = field(repr=False)
     selection: str
     systematics: Mapping[str, Mapping[str, list[float]]] = field(repr=False)
+    bin_centers: Mapping[str, list[float]] = field(default_factory=dict, repr=False)
+
+    def __repr__(self) -> str:
+        low, median, high = (f"{count:.3g}" for count in self.expected[1:-1])
+        lines = [
+            f"95% CL upper limit on the signal events: {self.observed:.3g} observed, {median} "
+            f"expected (68%: {low} to {high})",
+            f"Test: {self.test}" + f", with {self.selection}" * bool(self.selection),
+            f"Inclusive fit: {self.inclusive_observed:.3g} observed, "
+            f"{self.inclusive_expected[MEDIAN]:.3g} expected",
+        ]
+        text = re.sub(r"\bnan\b", "none", "\n".join(lines))
+        return text + f"\nCause: {self.cause}" * bool(self.cause)
+
+    def _repr_html_(self) -> str:
+        return import_views().render_limit(self)
+
+    def plot(self) -> Figure:
+        """Draw the observed and the expected limit, beside those of the inclusive fit.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A notebook shows it, and `savefig` writes it.
+        """
+        return import_views().plot_limit(self)
 
     @property
     def workspace(self) -> dict[str, Any] | None:
@@ -99,6 +133,7 @@ def build_limit(limits: Mapping[str, ChannelLimit], best: str, test: str, cause:
             }
             for name, fit in measurements.items()
         },
+        {name: fit.model.bin_centers.tolist() for name, fit in measurements.items()},
     )
 
 

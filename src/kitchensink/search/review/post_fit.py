@@ -1,0 +1,81 @@
+"""A fit of a limit's workspace with cabinetry: the spectrum, and the pulls and impacts."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import cabinetry
+import numpy as np
+import pandas as pd
+import pyhf
+
+from kitchensink.search.limits.measurement import measure_observed
+from kitchensink.search.limits.model_independent import _bin_gaussian
+from kitchensink.search.limits.workspace import Workspace
+from kitchensink.search.settings import SearchData
+from kitchensink.stats.poisson import compute_poisson_interval, compute_pulls
+from kitchensink.stats.spectra.building import ModelBuilder
+
+POST_FIT_COLUMNS = [
+    *("mass", "observed", "observed_low", "observed_high", "background", "fitted_signal", "error"),
+    *("pull", "fit_pvalue"),
+]
+IMPACT_COLUMNS = [
+    *("parameter", "is_constrained", "value", "error", "impact_up", "impact_down"),
+    *("prefit_impact_up", "prefit_impact_down", "signal_count", "signal_count_error"),
+]
+_MAX_DEFICIT = 0.5  # of a bin's background, which a negative signal may remove
+
+
+def build_peak_workspace(
+    data: SearchData, mass: float, width: float, luminosity_uncertainty: float
+) -> tuple[Workspace, list[float]] | None:
+    """Return the inclusive workspace of a Gaussian peak and its bins' masses, if it has a fit."""
+    bin_signal = partial(_bin_gaussian, mass, width, luminosity_uncertainty)
+    model = data.build_model(mass, width, ModelBuilder(signal=lambda bins: bin_signal(bins)[0]))
+    if isinstance(measurement := measure_observed(model, bin_signal, 0), str):
+        return None
+    linear = measurement.model
+    workspace = linear.build_workspace(measurement.counts, linear.estimate_error())
+    return workspace, linear.bin_centers.tolist()
+
+
+def fit_workspace(
+    workspace: Workspace, bin_centers: Sequence[float]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Tabulate the post-fit spectrum, and each nuisance parameter. Signals are in fitted events.
+
+    The signal may be negative here, since a fit at its bound has neither errors nor impacts.
+    """
+    model, data = cabinetry.model_utils.model_and_data(workspace)
+    signal, *backgrounds = (np.array(s["data"]) for s in workspace["channels"][0]["samples"])
+    index, bounds = model.config.poi_index, model.config.suggested_bounds()
+    bounds[index] = (-_MAX_DEFICIT / np.max(signal / sum(backgrounds)), bounds[index][1])
+    options = {"par_bounds": bounds, "custom_fit": True}
+    try:
+        fit = cabinetry.fit.fit(model, data, goodness_of_fit=True, **options)
+        ranking = cabinetry.fit.ranking(
+            model, data, fit_results=fit, init_pars=fit.bestfit.tolist(), **options
+        )
+        prediction = cabinetry.model_utils.prediction(model, fit_results=fit)
+    finally:
+        pyhf.set_backend("numpy", "scipy")
+    yields = np.array(prediction.model_yields[0])
+    counts, total = np.array(data[: len(signal)]), yields.sum(axis=0)
+    fitted_signal = yields[model.config.samples.index("signal")]
+    spectrum = [
+        *(bin_centers, counts, *compute_poisson_interval(counts), total - fitted_signal),
+        *(fitted_signal, prediction.total_stdev_model_bins[0][-1], compute_pulls(counts, total)),
+        fit.goodness_of_fit,
+    ]
+    shifts = ranking.postfit_up, ranking.postfit_down, ranking.prefit_up, ranking.prefit_down
+    unit = signal.sum()
+    impacts = [
+        ranking.labels,
+        [model.config.param_set(name).constrained for name in ranking.labels],
+        *(ranking.bestfit, ranking.uncertainty, *(unit * shift for shift in shifts)),
+        *(unit * fit.bestfit[index], unit * fit.uncertainty[index]),
+    ]
+    return (
+        pd.DataFrame(dict(zip(POST_FIT_COLUMNS, spectrum, strict=True))),
+        pd.DataFrame(dict(zip(IMPACT_COLUMNS, impacts, strict=True))),
+    )
