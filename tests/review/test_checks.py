@@ -37,7 +37,7 @@ def create_source(table, has_features=True, **settings):
     data, search, _ = prepare_search(
         table.mjj.to_numpy(), features, [hypothesis], options, ARGUMENTS
     )
-    return ReviewSource.from_simulation(data.events, data.events, search), hypothesis
+    return ReviewSource.from_simulation(data.events, data, search), hypothesis
 
 
 def create_experiments(has_features=True, **settings):
@@ -143,7 +143,7 @@ def fit_peak(shift=0.0, ripple=0.0):
     variations = {"scale": (up, down), "luminosity": (1.1 * signal, signal / 1.1)}
     model = LinearModel(100 + edges[1:], np.full(24, 1000.0), signal, None, 0, variations)
     counts = 1000 * (1 + ripple * np.cos(np.pi * np.arange(24))) + 2000 * true
-    tables = fit_workspace(model.build_workspace(counts, 100), model.bin_centers)
+    tables = fit_workspace(model.build_workspace(counts, 100), model.bin_centers.tolist())
     return [table.assign(signal="s") for table in tables]
 
 

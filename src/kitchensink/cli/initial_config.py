@@ -174,6 +174,12 @@ def _describe_scope(run: Run) -> str:
     return f"tests {len(centers)} masses from {centers[0]} to {centers[-1]}"
 
 
+def _format_review_hint(option: str) -> str:
+    return (
+        f"To make the evidence for a review, also while blind:\n\n  kitchensink review {option}\n\n"
+    )
+
+
 def write_initial_config(
     paths: Sequence[str], key: str | None, output: Path | None, root: Path
 ) -> str:
@@ -206,6 +212,7 @@ def write_initial_config(
         f"Wrote {output}, which {_describe_scope(run)}. "
         "The analysis is blind.\nTo run only the checks that cannot reveal an excess:\n\n"
         f"  kitchensink {option}\n\n"
+        f"{_format_review_hint(option) if run.search else ''}"
         "Once the config is final, to freeze it and get the result:\n\n"
         f"  kitchensink unblind {option}"
     )

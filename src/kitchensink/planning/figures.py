@@ -9,7 +9,7 @@ from kitchensink.planning.dijet.feature_sets import FeatureSets
 from kitchensink.planning.dijet.weak_grid import WeakGrid
 from kitchensink.planning.dilepton.dilepton_samples import DileptonSamples
 from kitchensink.planning.dilepton.outlier_study import OutlierStudy
-from kitchensink.planning.search.search_study import SearchStudy
+from kitchensink.planning.search.searched_samples import SearchedSamples
 from kitchensink.templates import TEMPLATES
 
 DIJET, DILEPTON, SEARCH = "Dijet study", "Semi-supervised study", "Search"
@@ -88,7 +88,7 @@ def iter_dilepton_figures(samples: DileptonSamples, study: OutlierStudy) -> Iter
     )
 
 
-def list_jet_shards(study: SearchStudy) -> list[str]:
+def list_jet_shards(study: SearchedSamples) -> list[str]:
     """List the shards with the searched events' particles. Empty if any is from a table."""
     by_sample, paths = study.shards.by_sample, study.shards.paths
     shards = {
@@ -101,7 +101,7 @@ def list_jet_shards(study: SearchStudy) -> list[str]:
     return list(shards) if has_particles and study.data["search"] else []
 
 
-def iter_search_figures(study: SearchStudy) -> Iterator[Figure]:
+def iter_search_figures(study: SearchedSamples) -> Iterator[Figure]:
     tables_by_plot = {
         "spectra": ["spectra", "result"],
         "pvalues": ["windows", "result"],

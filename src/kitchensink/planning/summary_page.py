@@ -8,9 +8,11 @@ _TABLES = [
     *("cut_flow", "blind_checks", "search_result", "search_windows", "closure_result"),
     *("closure_windows", "validation_result", "limits", "reach", "regret", "pvalues"),
     *("search_excesses", "closure_excesses", "validation_excesses"),
+    *("search_known_particles", "closure_known_particles"),
     *("search_properties", "closure_properties", "search_cross_sections", "review"),
 ]
-_FIGURES = ["search_pvalues", "closure_pvalues", "upper_limits", "reach_curves"]
+_FIGURES = ["search_channel_map", "closure_channel_map"]
+_FIGURES += ["search_pvalues", "closure_pvalues", "upper_limits", "reach_curves"]
 
 
 def list_summary_inputs(run: Run) -> dict[str, list[str]]:
@@ -25,14 +27,14 @@ def list_summary_inputs(run: Run) -> dict[str, list[str]]:
 
 def describe_analysis(run: Run) -> dict[str, object]:
     """The fields of SummaryInputs that come from the config."""
-    config, search = run.config, run.search
+    config, search, searched = run.config, run.search, run.searched
     return {
         "name": config.name,
-        "is_blind": bool(search and search.data["search"] and search.is_blind),
+        "is_blind": bool(searched and searched.data["search"] and searched.is_blind),
         "roles": {name: sample.role for name, sample in config.samples.items()},
         "selection": list(config.selection),
         "centers": [item.center for item in search.hypotheses.values()] if search else [],
-        "mass_unit": search.settings.mass_unit if search else "",
+        "mass_unit": searched.settings.mass_unit if searched else "",
         "feature_count": len(search.feature_set["columns"]) if search else 0,
         "dilepton_luminosity_fb": get_dilepton_luminosity(run.dilepton) if run.dilepton else None,
     }

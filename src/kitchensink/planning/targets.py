@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from kitchensink.planning import figures
 from kitchensink.planning.run import Run
+from kitchensink.planning.search.channel_study import CHANNEL_TABLES
 from kitchensink.planning.search.review_study import ReviewStudy
 
 WEAK_TABLES = ["signals", "event_counts", "runs", "max_sic", "sigma_min", "regret", "training_cost"]
@@ -25,11 +26,11 @@ DILEPTON_TABLES = ["dilepton_samples", "auc", "r2", "pvalues", "power", "trials"
 def list_cut_flow_samples(run: Run) -> list[str]:
     """The dijet samples that a study reads, except those of an optional closure test."""
     names = list(run.mass_ranges.by_sample)
-    if not run.search or not run.search.data["search"]:
+    if not run.searched or not run.searched.data["search"]:
         return names
     weak_samples = [*run.weak.all_background, *run.weak.all_signals] if run.weak else []
-    required = {*weak_samples, *run.search.data["search"], *run.search.signal}
-    required.update(run.search.settings.scored_signals, run.search.data.get("validation", []))
+    required = {*weak_samples, *run.searched.data["search"], *run.searched.signal}
+    required.update(run.searched.settings.scored_signals, run.searched.data.get("validation", []))
     for study in (run.limits, run.reach):
         for requirement in study.mass_requirements if study else []:
             required.update(requirement.samples)
@@ -43,9 +44,9 @@ def list_figures(run: Run) -> list[figures.Figure]:
 
 def list_hepdata_tables(run: Run) -> list[str]:
     """Return the tables of the submission, which has none of the search's while it is blind."""
-    assert run.search is not None
-    kind, names = run.search.kinds[0], ["cut_flow"]
-    if not (kind == "search" and run.search.is_blind):
+    assert run.searched is not None
+    kind, names = run.searched.kinds[0], ["cut_flow"]
+    if not (kind == "search" and run.searched.is_blind):
         names += [f"{kind}_{name}" for name in ("result", "windows", "spectra")]
     if run.limits:
         names += ["model_independent_limits", *(["limits"] if run.limits.signals else [])]
@@ -74,21 +75,20 @@ def build_study_targets(run: Run) -> dict[str, list[str]]:
         targets["dilepton"] = list_outputs(figures.DILEPTON, DILEPTON_TABLES)
     if run.config.comparison:
         targets["comparison"] = [paths.get_table("families")]
-    for kind in run.search.kinds if run.search else []:
-        targets[kind] = list_outputs(
-            figures.SEARCH, [f"{kind}_{name}" for name in SEARCH_TABLES], kind
-        )
+    for kind in run.searched.kinds if run.searched else []:
+        names = [*SEARCH_TABLES, *(CHANNEL_TABLES if run.channels else [])]
+        targets[kind] = list_outputs(figures.SEARCH, [f"{kind}_{name}" for name in names], kind)
     if "search" in targets and run.limits and run.limits.settings.luminosity_fb:
         targets["search"].append(paths.get_table("search_cross_sections"))
     if review := ReviewStudy.from_run(run):
         targets["review"] = [f"{paths.directory}/review.html", paths.get_table("review")]
         targets["review"] += [paths.get_figure(figure.name) for figure in review.figures]
         targets["hepdata"] = [f"{paths.directory}/limits/hepdata.zip"]
-    if run.search and run.search.settings.blind and run.search.data["search"]:
+    if run.searched and run.searched.settings.blind and run.searched.data["search"]:
         targets["blind"] = [paths.get_table("blind_checks")]
         targets["blind"] += [*targets.get("closure", []), *targets.get("validation", [])]
-    if run.search and run.search.settings.scored_signals:
-        targets["efficiencies"] = [paths.get_table(f"{run.search.kinds[0]}_efficiencies")]
+    if run.searched and run.searched.settings.scored_signals:
+        targets["efficiencies"] = [paths.get_table(f"{run.searched.kinds[0]}_efficiencies")]
     for study in (run.limits, run.reach):
         targets.update(study.targets if study else {})
     return targets
@@ -100,11 +100,11 @@ def list_results(run: Run) -> list[str]:
     for name, section in (("review", run.config.review), ("hepdata", run.config.limits)):
         if not section:
             targets.pop(name, None)
-    if run.search and "search" in targets:
-        if run.search.is_blind:
+    if run.searched and "search" in targets:
+        if run.searched.is_blind:
             del targets["search"]
             targets.pop("efficiencies", None)
-        elif run.search.settings.blind:
+        elif run.searched.settings.blind:
             del targets["blind"]  # the search's own checks supersede the blind ones
         else:
             targets.pop("closure", None)

@@ -185,14 +185,17 @@ def plot_review_post_fit(
     table: pd.DataFrame, review: pd.DataFrame, labels: Labels = DEFAULT_LABELS
 ) -> Figure:
     """Plot the spectrum of each workspace after a fit of the signal and the background."""
-    groups, first = table.groupby("signal", sort=False), review.iloc[0]
+    names = table.signal.map(labels) + table.category.map(
+        lambda c: "" if pd.isna(c) else f", {labels(c)}"
+    )
+    groups, first = table.groupby(names, sort=False), review.iloc[0]
     column_count = min(max(len(groups), 1), _MAX_FIT_COLUMNS)
     row_count = max(-(-len(groups) // column_count), 1)
     figure = create_figure(max(4.2 * column_count, 5.6), 3.9 * row_count + 0.5)
     grid = figure.add_gridspec(2 * row_count, column_count, height_ratios=[3, 1] * row_count)
-    for index, (signal, bins) in enumerate(groups):
+    for index, (name, bins) in enumerate(groups):
         row, column = divmod(index, column_count)
-        title = f"{labels(signal)}: p = {bins.fit_pvalue.iloc[0]:.2g}"
+        title = f"{name}: p = {bins.fit_pvalue.iloc[0]:.2g}"
         top = figure.add_subplot(grid[2 * row, column], title=title)
         _draw_post_fit(
             top, bottom := figure.add_subplot(grid[2 * row + 1, column], sharex=top), bins

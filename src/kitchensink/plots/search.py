@@ -136,7 +136,7 @@ def plot_spectra(
 ) -> Figure:
     """Plot the full spectrum, and the best hypothesis before and after its selection."""
     best = result.iloc[0]
-    fits = spectra[spectra.center == best.center]
+    fits = spectra[(spectra.center == best.center) & (spectra.stage != "category")]
     # A stage may have a narrow and a wide fit. That of the best hypothesis's kind comes first.
     fits = fits.assign(is_other=fits.is_wide != best.is_wide)
     stages = {

@@ -28,6 +28,7 @@ def format_excess(row: Row, unit: str = "") -> str:
     shape = "wide excess" if str(row["is_wide"]) == "True" else "excess"
     text = (
         f"{row['status'].capitalize()} {shape} at {format_estimate(row, 'mass')} {unit}".rstrip()
+        + (f" in {row['channel']}" if "channel" in row else "")
         + f": local {float(row['local_significance']):.1f} sigma ({row['test']}), global "
         + f"{float(row['global_significance']):.1f} sigma"
     )

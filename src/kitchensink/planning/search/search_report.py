@@ -4,6 +4,7 @@ import csv
 import textwrap
 from pathlib import Path
 
+from kitchensink.search.channels.reporting import format_channel_lines
 from kitchensink.search.reporting import format_check_name, format_result, format_review_headline
 
 
@@ -56,4 +57,8 @@ def format_search_result(kind: str, path: Path) -> list[str]:
     )
     for line in format_result(row, excesses, row["mass_unit"], properties):
         lines += _wrap_line(line)
+    if "channel" in row:
+        with path.with_name(f"{kind}_known_particles.csv").open(encoding="utf-8") as file:
+            for line in format_channel_lines(row, csv.DictReader(file), row["mass_unit"]):
+                lines += _wrap_line(line)
     return [*lines, f"  Tables: {path.parent}/{kind}_*.csv"]

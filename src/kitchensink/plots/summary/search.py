@@ -15,6 +15,7 @@ from kitchensink.plots.summary.markup import (
     render_paragraph,
     render_table,
 )
+from kitchensink.search.channels.reporting import format_known_particle
 from kitchensink.search.reporting import format_cross_section, format_excess, format_jets
 
 _SIGMA = "\N{GREEK SMALL LETTER SIGMA}"
@@ -84,6 +85,7 @@ def _render_significance(best: pd.Series, inputs: SummaryInputs) -> Html:
     return render_html(
         t"Global significance {best.global_significance:.1f}{_SIGMA} "
         t"(p&nbsp;=&nbsp;{best.global_pvalue:.2g}), at {inputs.render_mass(best.center)}"
+        t"{f' in {best.channel}, the best of {best.channels} channels' if 'channel' in best else ''}"
     )
 
 
@@ -168,6 +170,9 @@ def build_result_section(inputs: SummaryInputs) -> Section | None:
         if texts := [f"{key} {z:.1f}{_SIGMA}" for key, z in local.items() if pd.notna(z)]:
             facts.append((title, ", ".join(texts)))
     facts += _iter_excesses(inputs, kind, "accepted", "rejected")
+    for row in inputs.tables.get(f"{kind}_known_particles", pd.DataFrame()).to_dict("records"):
+        text = format_known_particle(row, inputs.mass_unit).replace(" sigma", _SIGMA)
+        facts.append(("Known particle", text.removeprefix("Known particle ")))
     if best.selected_by == "tagger":
         facts.append(("Tagger's cut", best.tagger_selection))
     facts += _iter_excess_properties(inputs, kind)
@@ -182,4 +187,4 @@ def build_result_section(inputs: SummaryInputs) -> Section | None:
         render_facts(facts),
     ]
     title = "Result" if kind == "search" else "Result of the closure test"
-    return Section(title, content, f"{kind}_pvalues")
+    return Section(title, content, f"{kind}_{'channel_map' if 'channel' in best else 'pvalues'}")

@@ -10,14 +10,14 @@ import pyhf
 
 from kitchensink.search.limits.measurement import measure_observed
 from kitchensink.search.limits.model_independent import _bin_gaussian
-from kitchensink.search.limits.workspace import Workspace
+from kitchensink.search.limits.workspace import LinearModel, Workspace
 from kitchensink.search.settings import SearchData
 from kitchensink.stats.poisson import compute_poisson_interval, compute_pulls
 from kitchensink.stats.spectra.building import ModelBuilder
 
 POST_FIT_COLUMNS = [
-    *("mass", "observed", "observed_low", "observed_high", "background", "fitted_signal", "error"),
-    *("pull", "fit_pvalue"),
+    *("category", "mass", "observed", "observed_low", "observed_high", "background"),
+    *("fitted_signal", "error", "pull", "fit_pvalue"),
 ]
 IMPACT_COLUMNS = [
     *("parameter", "is_constrained", "value", "error", "impact_up", "impact_down"),
@@ -35,6 +35,7 @@ def build_peak_workspace(
     if isinstance(measurement := measure_observed(model, bin_signal, 0), str):
         return None
     linear = measurement.model
+    assert isinstance(linear, LinearModel)
     workspace = linear.build_workspace(measurement.counts, linear.estimate_error())
     return workspace, linear.bin_centers.tolist()
 
@@ -47,9 +48,13 @@ def fit_workspace(
     The signal may be negative here, since a fit at its bound has neither errors nor impacts.
     """
     model, data = cabinetry.model_utils.model_and_data(workspace)
-    signal, *backgrounds = (np.array(s["data"]) for s in workspace["channels"][0]["samples"])
+    channels = workspace["channels"]
+    signal = np.concatenate([channel["samples"][0]["data"] for channel in channels])
+    background = np.concatenate(
+        [np.sum([s["data"] for s in channel["samples"][1:]], axis=0) for channel in channels]
+    )
     index, bounds = model.config.poi_index, model.config.suggested_bounds()
-    bounds[index] = (-_MAX_DEFICIT / np.max(signal / sum(backgrounds)), bounds[index][1])
+    bounds[index] = (-_MAX_DEFICIT / np.max(signal / background), bounds[index][1])
     options = {"par_bounds": bounds, "custom_fit": True}
     try:
         fit = cabinetry.fit.fit(model, data, goodness_of_fit=True, **options)
@@ -59,13 +64,17 @@ def fit_workspace(
         prediction = cabinetry.model_utils.prediction(model, fit_results=fit)
     finally:
         pyhf.set_backend("numpy", "scipy")
-    yields = np.array(prediction.model_yields[0])
-    counts, total = np.array(data[: len(signal)]), yields.sum(axis=0)
-    fitted_signal = yields[model.config.samples.index("signal")]
+    order = [
+        model.config.channels.index(channel["name"]) for channel in channels
+    ]  # pyhf sorts them
+    yields = np.hstack([prediction.model_yields[position] for position in order])
+    errors = np.concatenate([prediction.total_stdev_model_bins[position][-1] for position in order])
+    counts = np.concatenate([observation["data"] for observation in workspace["observations"]])
+    total, fitted_signal = yields.sum(axis=0), yields[model.config.samples.index("signal")]
+    names = [c["name"] * (len(channels) > 1) for c in channels for _ in c["samples"][0]["data"]]
     spectrum = [
-        *(bin_centers, counts, *compute_poisson_interval(counts), total - fitted_signal),
-        *(fitted_signal, prediction.total_stdev_model_bins[0][-1], compute_pulls(counts, total)),
-        fit.goodness_of_fit,
+        *(names, bin_centers, counts, *compute_poisson_interval(counts), total - fitted_signal),
+        *(fitted_signal, errors, compute_pulls(counts, total), fit.goodness_of_fit),
     ]
     shifts = ranking.postfit_up, ranking.postfit_down, ranking.prefit_up, ranking.prefit_down
     unit = signal.sum()

@@ -31,10 +31,10 @@ class ReviewSource:
 
     @classmethod
     def from_simulation(
-        cls, simulation: EventTable, searched: EventTable, settings: SearchSettings
+        cls, simulation: EventTable, searched: SearchData, settings: SearchSettings
     ) -> Self:
         """Of the `searched` events, only the count is read, and it is rounded to two digits."""
-        scale = float(f"{compute_size_ratio(searched.mass, simulation.mass):.2g}")
+        scale = float(f"{compute_size_ratio(searched, simulation.mass):.2g}")
         return cls(SIMULATION, SearchData(simulation, settings.background), settings, scale)
 
     @classmethod

@@ -112,9 +112,8 @@ def _iter_spectrum_tables(spectra: pd.DataFrame, best: pd.Series) -> Iterator[Ta
     """Yield the full spectrum, and the fits of the best hypothesis."""
     unit, full = _get_mass_unit(best), spectra[spectra.stage == "full"]
     yield _build_spectrum_table("Full spectrum", "The masses of all searched events.", full, unit)
-    for (stage, is_wide), bins in spectra[spectra.center == best.center].groupby(
-        ["stage", "is_wide"]
-    ):
+    fits = spectra[(spectra.center == best.center) & (spectra.stage != "category")]
+    for (stage, is_wide), bins in fits.groupby(["stage", "is_wide"]):
         events, shape = "all events", "wide" if is_wide else "narrow"
         if stage == "selected":
             events = f"the best {100 * best.working_point:g}% by the {best.selected_by} test"

@@ -34,7 +34,7 @@ def load_review_source(job: Any) -> ReviewSource:
         ranges = list(zip(excesses.mass - extents, excesses.mass + extents, strict=True))
         return ReviewSource(DATA, data, settings, excess_ranges=ranges)
     simulation = load_search_events(job.input.simulation, [], **job.params.mixture)
-    return ReviewSource.from_simulation(simulation, data.events, settings)
+    return ReviewSource.from_simulation(simulation, data, settings)
 
 
 def build_mass_tables(job: Any) -> dict[str, pd.DataFrame]:
