@@ -82,10 +82,13 @@ def _get_result_kind(inputs: SummaryInputs) -> str | None:
 def _render_significance(best: pd.Series, inputs: SummaryInputs) -> Html:
     if pd.isna(best.global_pvalue):
         return render_html(t"No p-value, since no hypothesis is testable")
+    channel = ""
+    if "channel" in best:
+        channel = f" in {best.channel}, the best of {best.channels} channels"
     return render_html(
         t"Global significance {best.global_significance:.1f}{_SIGMA} "
         t"(p&nbsp;=&nbsp;{best.global_pvalue:.2g}), at {inputs.render_mass(best.center)}"
-        t"{f' in {best.channel}, the best of {best.channels} channels' if 'channel' in best else ''}"
+        t"{channel}"
     )
 
 
