@@ -109,6 +109,13 @@ def test_the_time_estimate_uses_each_rules_duration_and_the_concurrency():
     assert "in 0:02:02, about 19 min left" in progress.format_bar(122, 80)
 
 
+def test_the_estimate_is_a_lower_bound_before_the_main_rule_starts():
+    progress = RunProgress({"read": 1, "train": 9}, time=0)
+    progress.start_job(0, "read", 0)
+    progress.finish_job(0, 20)
+    assert "at least 3 min left" in progress.format_bar(20, 80)
+
+
 def test_a_long_list_of_results_is_shortened():
     paths = [f"results/a/figures/{index:02}.{suffix}" for index in range(20) for suffix in SUFFIXES]
     text = format_results(Path("results/a"), [*paths, "results/a/cache/x.npz"], Path("work"))

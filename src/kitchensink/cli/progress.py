@@ -35,8 +35,8 @@ class RunProgress:
     def estimate_remaining_seconds(self, time: float) -> float | None:
         """Sum the expected durations of the unfinished jobs, and divide by the concurrency so far.
 
-        A job is expected to take the mean duration of its rule's jobs, or of all jobs if none of
-        its rule has started. In those means, a running job counts as half done.
+        A job is expected to take the mean duration of its rule's jobs, or the smallest such mean if
+        none of its rule has started. In those means, a running job counts as half done.
         """
         elapsed = time - self._start_time
         durations = defaultdict(list, {rule: [*each] for rule, each in self._durations.items()})
@@ -47,11 +47,17 @@ class RunProgress:
         for rule, age in ages:
             durations[rule].append(2 * age)
         means = {rule: statistics.fmean(each) for rule, each in durations.items()}
-        overall_mean = sum(map(sum, durations.values())) / sum(map(len, durations.values()))
+        min_mean = min(means.values())
         remaining = sum(max(means[rule] - age, age / 2) for rule, age in ages) + sum(
-            count * means.get(rule, overall_mean) for rule, count in self._pending_counts.items()
+            count * means.get(rule, min_mean) for rule, count in self._pending_counts.items()
         )
         return remaining / max(used_seconds / elapsed, 1)
+
+    def _is_estimate_a_lower_bound(self) -> bool:
+        """Test whether most pending jobs are of rules whose duration is still unknown."""
+        known_rules = {*self._durations, *(rule for rule, _ in self._running_jobs.values())}
+        known_count = sum(self._pending_counts[rule] for rule in known_rules)
+        return 2 * known_count < self._pending_counts.total()
 
     def format_bar(self, time: float, width: int) -> str:
         """Format one line of at most `width` characters."""
@@ -59,7 +65,8 @@ class RunProgress:
         text += f" in {timedelta(seconds=round(time - self._start_time))}"
         remaining = self.estimate_remaining_seconds(time)
         if remaining is not None and self.done_count < self.total_count:
-            text += f", about {format_duration(remaining)} left"
+            qualifier = "at least" if self._is_estimate_a_lower_bound() else "about"
+            text += f", {qualifier} {format_duration(remaining)} left"
         if rule_counts := Counter(rule for rule, _ in self._running_jobs.values()):
             text += f": {', '.join(rule for rule, _ in rule_counts.most_common(2))}"
         bar = tqdm.format_meter(
