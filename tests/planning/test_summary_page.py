@@ -18,7 +18,7 @@ from tests.helpers.workflow import create_search_project
         (False, ["cut_flow", "blind_checks"], []),
         (
             True,
-            ["cut_flow", "search_result", "search_windows", "search_excesses"],
+            ["cut_flow", "search_result", "search_windows", "search_excesses", "search_properties"],
             ["search_pvalues"],
         ),
     ],

@@ -14,7 +14,11 @@ from kitchensink.planning.dilepton.dilepton_samples import DILEPTON_STAGES
 from kitchensink.planning.inputs.shards import SampleShards
 from kitchensink.planning.run import Run
 from kitchensink.planning.search.search_blinding import REASON_KEY, UNBLIND_COMMANDS, UNBLIND_KEY
-from kitchensink.planning.search.search_report import format_blind_checks, format_search_result
+from kitchensink.planning.search.search_report import (
+    format_blind_checks,
+    format_review_checks,
+    format_search_result,
+)
 from kitchensink.runtime.history import archive_results
 from kitchensink.runtime.provenance import ProvenanceStore
 from kitchensink.runtime.storage_errors import check_writable, explain_storage_errors
@@ -22,6 +26,8 @@ from kitchensink.runtime.unblinding import UnblindingLog
 
 if TYPE_CHECKING:
     from snakemake.workflow import Workflow
+
+_CHECK_FORMATTERS = {"blind_checks": format_blind_checks, "review": format_review_checks}
 
 
 def _format_column_reports(run: Run) -> list[str]:
@@ -118,12 +124,13 @@ def prepare_results(run: Run, workflow: Workflow) -> None:
 
 def print_results(run: Run, start_time: float) -> None:
     """Print each search result that was written since `start_time`."""
-    for kind in run.search.kinds if run.search else []:
+    for kind in run.searched.kinds if run.searched else []:
         path = Path(run.paths.get_table(f"{kind}_result"))
         if path.exists() and path.stat().st_mtime >= start_time:
             print(*format_search_result(kind, path), sep="\n", file=sys.stderr)
-    path = Path(run.paths.get_table("blind_checks"))
-    if path.exists() and path.stat().st_mtime >= start_time:
-        print(*format_blind_checks(path), sep="\n", file=sys.stderr)
-    if run.search and run.search.is_blind:
+    for name, format_checks in _CHECK_FORMATTERS.items():
+        path = Path(run.paths.get_table(name))
+        if path.exists() and path.stat().st_mtime >= start_time:
+            print(*format_checks(path), sep="\n", file=sys.stderr)
+    if run.searched and run.searched.is_blind:
         print(f"The analysis is blind. For its result, run {UNBLIND_COMMANDS}.", file=sys.stderr)
