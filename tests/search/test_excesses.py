@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+import uproot
 
 from kitchensink.errors import ConfigError, InputError
 from kitchensink.search import scan
 from tests.helpers import masses, spectra
+from validation import backgrounds
 
 FAST_SETTINGS = {"n_members": 3, "n_toys": 300}
 
@@ -26,6 +28,27 @@ def test_edge_of_the_spectrum_is_no_narrow_excess(shape, count):
     excesses = scan_masses(mass).excesses.query("status == 'accepted' and global_significance > 3")
     # With few events, a triangle cannot be told from a wide peak.
     assert excesses.is_wide.all() if (shape, count) == ("endpoint", 30_000) else excesses.empty
+
+
+@pytest.mark.parametrize(
+    ("generate", "count", "seed", "center"),
+    [
+        (backgrounds.generate_acceptance_loss, 2_000_000, 7, 3200),  # two kinks in one range
+        (backgrounds.generate_later_trigger, 300_000, 2, 3519),  # a range that ends on a shoulder
+    ],
+)
+def test_edge_that_fits_like_a_peak_is_rejected(generate, count, seed, center):
+    mass = generate(np.random.default_rng([seed, 7]), count).mjj
+    (excess,) = scan(mass, None, center, wide_peaks=False).excesses.itertuples()
+    assert (excess.status, excess.local_significance > 3.5) == ("rejected", True)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_cut_within_a_wide_peak_is_no_excess(seed):
+    rng = np.random.default_rng(seed)
+    mass = masses.generate_smooth(rng, 70_000, 2700, 4600)
+    mass = np.append(mass, 2700 - rng.exponential(300, 50))
+    assert scan(mass, None, 3000).global_significance < 3
 
 
 def test_rejected_excess_is_listed_and_printed():
@@ -146,3 +169,12 @@ def test_real_higgs_boson_is_testable(reference_directory):
     best = table.loc[table.inclusive_significance.idxmax()]
     assert best.center == pytest.approx(125, abs=2)
     assert best.inclusive_significance > 2
+
+
+def test_real_b_meson_is_found_at_its_mass(reference_directory):
+    paths = (reference_directory / "lhcb").glob("*.root")
+    trees = {path: "B02K0mupmum/DecayTree" for path in sorted(paths)}
+    mass = uproot.concatenate(trees, ["B0_M"], library="np")["B0_M"]
+    excess = scan(mass, None, mass_range=(5240, 5320), resolution=0.004).excesses.iloc[0]
+    assert (excess.status, excess.global_significance > 10) == ("accepted", True)
+    assert excess.mass == pytest.approx(5279.7, abs=5)

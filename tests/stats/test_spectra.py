@@ -7,9 +7,11 @@ from scipy import optimize, stats
 from kitchensink.stats.poisson import compute_deviance, compute_poisson_interval
 from kitchensink.stats.spectra.building import Background, ModelBuilder, build_spectrum
 from kitchensink.stats.spectra.description import create_fitter
+from kitchensink.stats.spectra.edges import fit_monotonic_efficiency
 from kitchensink.stats.spectra.families import DIJET, LOG_POLYNOMIAL, Family
 from kitchensink.stats.spectra.fitting import Peak
 from kitchensink.stats.spectra.histogram import Spectrum
+from kitchensink.stats.spectra.likelihood import integrate_peak
 from kitchensink.stats.spectra.template import integrate_template
 from tests.helpers import masses
 
@@ -57,6 +59,35 @@ def test_peak_tails_equal_exponentially_modified_gaussians():
     expected = 1e4 * (0.6 * core + 0.3 * low_tail + 0.1 * high_tail)
     fit = create_fitter(create_spectrum(expected + 50)).fit(Family(LOG_POLYNOMIAL, 1), [peak])
     np.testing.assert_allclose(fit.mean - fit.background, expected, atol=1e-3)
+
+
+def test_peak_derivatives_equal_finite_differences():
+    offsets = create_spectrum(np.ones(24)).offsets[:, np.arange(24) != 9].copy()
+
+    def integrate(values):
+        integrate_peak(offsets, values, 0, True, jacobian := np.empty((6, 23)))
+        return values[0] * jacobian[0], jacobian
+
+    values = np.array([50, 0.5, 0.8, 0.3, 0.1, 2.0])
+    expected = optimize.approx_fprime(values, lambda values: integrate(values)[0]).T
+    np.testing.assert_allclose(integrate(values)[1], expected, atol=1e-4)
+
+
+def test_monotonic_efficiency_counts_its_levels():
+    counts = np.repeat([10, 30, 20, 40], 6)
+    deviance, level_count = fit_monotonic_efficiency(create_spectrum(counts))
+    expected = compute_deviance(counts, np.repeat([10, 25, 25, 40], 6))
+    assert (deviance, level_count) == (pytest.approx(expected), 3)
+
+
+def test_small_misfit_widens_the_error_and_keeps_the_range():
+    edges = np.linspace(1820, 5180, 49)
+    mean = -1e6 * np.diff((edges / 1820) ** -4.0)
+    # Alternating residuals fail the chi-square test alone, and only in the whole range.
+    counts = mean + (abs(edges[1:] - 3500) > 700) * np.resize([1.66, -1.66], 48) * mean**0.5
+    spectrum = Spectrum(3500, 140, edges[:-1], edges[1:], counts, np.diff(edges))
+    model = ModelBuilder().build_smooth(spectrum)
+    assert (len(model.spectrum), 1 < model.error_scale < 2) == (48, True)
 
 
 def test_dijet_family_contains_the_dijet_function():

@@ -77,10 +77,12 @@ def _scan_edges(
     """Estimate each shape's least deviance by weighted least squares on the log counts."""
     spectrum = fitter.spectrum
     centers, family = spectrum.offsets.mean(axis=0), Family(LOG_POLYNOMIAL, fit.family.order)
-    rates = fit.mean - sum(p.amplitude * p.integrate_core(spectrum.offsets) for p in peaks)
-    rates = np.maximum(rates, 1e-3 * fit.mean)
-    root = rates * np.sqrt(fitter.weights / fit.mean)
-    target = root * (np.log(rates / spectrum.exposure) + (spectrum.counts - fit.mean) / rates)
+    # The log is linearised at `mean`. One far below a count would let that bin decide alone.
+    mean = np.maximum(fit.mean, spectrum.counts / 4)
+    rates = mean - sum(p.amplitude * p.integrate_core(spectrum.offsets) for p in peaks)
+    rates = np.maximum(rates, 1e-3 * mean)
+    root = rates * np.sqrt(fitter.weights / mean)
+    target = root * (np.log(rates / spectrum.exposure) + (spectrum.counts - mean) / rates)
     design = build_design(family, spectrum.bin_centers, spectrum.mass_range)
     basis = np.linalg.qr(np.column_stack([design, linear_terms.T / rates[:, None]]) * root[:, None])
     target -= basis.Q @ (basis.Q.T @ target)
