@@ -48,7 +48,7 @@ def test_cut_within_a_wide_peak_is_no_excess(seed):
     rng = np.random.default_rng(seed)
     mass = masses.generate_smooth(rng, 70_000, 2700, 4600)
     mass = np.append(mass, 2700 - rng.exponential(300, 50))
-    assert scan(mass, None, 3000).global_significance < 3
+    assert scan(mass, None, 2850).excesses.status.ne("accepted").all()
 
 
 def test_rejected_excess_is_listed_and_printed():

@@ -7,10 +7,11 @@ import numpy as np
 from kitchensink.search.categories import normalize_fractions, pool_categories
 from kitchensink.search.checks import Check
 from kitchensink.search.excess_check import MIN_EXCESS_SIGNIFICANCE, check_excess
-from kitchensink.search.hypotheses import Hypothesis
+from kitchensink.search.hypotheses import WIDE_FACTOR, Hypothesis
 from kitchensink.search.hypothesis_tests import HYPOTHESIS_TESTS, HypothesisTest, Outcome
 from kitchensink.search.settings import SearchData, SearchSettings
 from kitchensink.search.spectrum_tables import build_category_spectra, build_fit_spectrum
+from kitchensink.stats.spectra.building import BIN_WIDTH
 from kitchensink.stats.spectra.joint import compute_joint_significance, estimate_peak_background
 from kitchensink.stats.spectra.model import MAX_ERROR_SCALE, SpectrumModel
 
@@ -27,6 +28,15 @@ def _is_usable(model: SpectrumModel) -> bool:
     """A poor fit counts only for an excess that remains with its larger error."""
     is_good = model.error_scale <= MAX_ERROR_SCALE
     return is_good or model.compute_significance() >= MIN_EXCESS_SIGNIFICANCE
+
+
+def _build_checked_model(data: SearchData, hypothesis: Hypothesis) -> SpectrumModel | None:
+    """Rebin around a peak that is narrower than a wide hypothesis's bins, which hide its shape."""
+    if (model := data.get_model(hypothesis)) and hypothesis.is_wide:
+        peak = model.estimate_peak()
+        if peak.width < BIN_WIDTH * hypothesis.resolution:
+            return data.build_model(peak.mass, hypothesis.resolution / WIDE_FACTOR) or model
+    return model
 
 
 def _test_categories(data: SearchData, hypothesis: Hypothesis, settings: SearchSettings) -> Outcome:
@@ -47,9 +57,11 @@ def _test_categories(data: SearchData, hypothesis: Hypothesis, settings: SearchS
         significance, "", significance, checks=checks, spectrum=spectra.to_dict("list")
     )
 
-    def choose_model() -> SpectrumModel:
-        pooled = pool_categories(data, hypothesis).get_model(hypothesis)
-        return max(filter(None, [pooled, *usable.values()]), key=SpectrumModel.compute_significance)
+    def choose_model() -> SpectrumModel | None:
+        parts = [pool_categories(data, hypothesis), *(data.categories[label] for label in usable)]
+        pairs = [(model, part) for part in parts if (model := part.get_model(hypothesis))]
+        _, best = max(pairs, key=lambda pair: pair[0].compute_significance())
+        return _build_checked_model(best, hypothesis)
 
     return check_excess(outcome, choose_model)
 
@@ -72,4 +84,4 @@ class InclusiveTest(HypothesisTest):
         )
         if not _is_usable(model):
             outcome = replace(outcome, significance=float("nan"), cause=POOR_FIT)
-        return check_excess(outcome, lambda: model)
+        return check_excess(outcome, lambda: _build_checked_model(data, hypothesis))
