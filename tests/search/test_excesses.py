@@ -173,7 +173,7 @@ def test_real_higgs_boson_is_testable(reference_directory):
 
 def test_real_b_meson_is_found_at_its_mass(reference_directory):
     paths = (reference_directory / "lhcb").glob("*.root")
-    trees = {path: "B02K0mupmum/DecayTree" for path in sorted(paths)}
+    trees = dict.fromkeys(sorted(paths), "B02K0mupmum/DecayTree")
     mass = uproot.concatenate(trees, ["B0_M"], library="np")["B0_M"]
     excess = scan(mass, None, mass_range=(5240, 5320), resolution=0.004).excesses.iloc[0]
     assert (excess.status, excess.global_significance > 10) == ("accepted", True)
