@@ -42,13 +42,13 @@ def measure_nulls(rng: np.random.Generator) -> dict[str, float]:
 
 def measure_years(rng: np.random.Generator) -> dict[str, float]:
     """Give the local significance of one signal, and the tests that background alone loses."""
-    counts = rng.poisson(build_years(1e5, 600))
+    counts = rng.poisson(build_years(1e5, 1200))
     inputs = {"both": counts, "first": counts[0], "second": counts[1], "sum": counts.sum(axis=0)}
     row = {
         name: scan_histogram(EDGES, values, CENTER, wide_peaks=False).best.inclusive_significance
         for name, values in inputs.items()
     }
-    table = scan_histogram(EDGES, rng.poisson(build_years(1e5, 0)), mass_range=(2600, 4500)).table
+    table = scan_histogram(EDGES, rng.poisson(build_years(1e5, 0)), mass_range=(2900, 4500)).table
     return row | {"lost tests": table.lost_tests.sum(), "tests": table.planned_tests.sum()}
 
 
@@ -80,13 +80,13 @@ def measure_injections(rng: np.random.Generator) -> dict[str, float]:
 
 def measure_binning(rng: np.random.Generator) -> dict[str, float]:
     """Compare the significance of events with that of their histogram, in bins of 10 GeV."""
-    mass = np.append(2000 * rng.random(100_000) ** -0.2, rng.normal(CENTER, 140, 400))
+    mass = np.append(2000 * rng.random(100_000) ** -0.2, rng.normal(CENTER, 140, 500))
     results = (
         scan_histogram(EDGES, np.histogram(mass, EDGES)[0], CENTER, wide_peaks=False),
         scan(mass[mass < EDGES[-1]], None, CENTER, wide_peaks=False),
     )
     binned, unbinned = (result.best.inclusive_significance for result in results)
-    return {"difference": binned - unbinned, "within 0.2": abs(binned - unbinned) < 0.2}
+    return {"difference": binned - unbinned, "one lost": np.isnan(binned) != np.isnan(unbinned)}
 
 
 STUDIES = {
