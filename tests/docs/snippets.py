@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.helpers.fork_server import get_command_directory
+
 ROOT = Path(__file__).parents[2]
 RELEASED_DOCS = Path(__file__).with_name("data")
 WORKFLOW_PATHS = "Snakefile config envs profiles report resources rules scripts"
@@ -26,7 +28,9 @@ def link_workflow(directory):
 def run_shell(script, directory):
     """Run `script` in bash with the tests' Python environment, and return its output."""
     environment = os.environ | {
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "PATH": os.pathsep.join(
+            map(str, [get_command_directory(), Path(sys.executable).parent, os.environ["PATH"]])
+        ),
         "PYTHONPATH": str(ROOT / "src"),
     }
     process = subprocess.run(

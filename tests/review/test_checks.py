@@ -21,6 +21,7 @@ from kitchensink.search.review.post_fit import fit_workspace
 from kitchensink.search.review.source import ReviewSource
 from kitchensink.search.review.spurious_signal import tabulate_spurious_signal
 from kitchensink.search.scanning import prepare_search
+from kitchensink.search.settings import SearchData
 from tests.helpers import spectra
 
 ARGUMENTS = {"n_jobs": 1, "random_state": 0, "subspace": None, "column_roles": None}
@@ -129,7 +130,9 @@ def test_scrambled_events_do_not_depend_on_the_masses():
     source, hypothesis = create_source(generate_background(), False)
     events, settings = source.data.events, source.settings
     first, second = (
-        ReviewSource.from_scrambled(replace(events, mass=mass), [hypothesis], settings)
+        ReviewSource.from_scrambled(
+            SearchData(replace(events, mass=mass), settings.background), [hypothesis], settings
+        )
         for mass in (events.mass, np.full(len(events), np.nan))
     )
     np.testing.assert_array_equal(first.data.events.mass, second.data.events.mass)

@@ -149,7 +149,8 @@ class DijetFile(InputFile):
                 "search.fit_range and search.masked_ranges select bins."
             )
         bin_count = len(histogram.counts)
-        layout = TableLayout(bin_count, [], None, [], {}, [], None, None, [], is_histogram=True)
+        category = CATEGORY if len(set(histogram.categories)) > 1 else None
+        layout = TableLayout(bin_count, [], None, [], {}, [], None, None, [], category, True)
         return cls(str(path), "histogram", key, bin_count, False, asdict(layout), {})
 
     def _iter_frames(self, start: int, stop: int, size: int) -> Iterator[pd.DataFrame]:

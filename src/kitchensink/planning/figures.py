@@ -113,6 +113,11 @@ def iter_search_figures(study: SearchedSamples) -> Iterator[Figure]:
             tables = [f"{kind}_{name}" for name in names]
             module = "excess" if plot == "excess" else "search"
             yield Figure(f"{kind}_{plot}", SEARCH, f"{module}.{plot}", tables, {})
+    sources = study.shards.list_sources(study.data["search"])
+    layouts = [source.metadata.get("layout") or {} for source in sources]
+    if sources and (study.settings.categories or any(layout.get("category") for layout in layouts)):
+        tables = ["search_spectra", "search_result"]
+        yield Figure("search_categories", SEARCH, "categories.categories", tables, {})
     if list_jet_shards(study):
         tables = ["search_particles", "search_result"]
         yield Figure("search_displays", SEARCH, "excess.events", tables, {})

@@ -5,6 +5,7 @@ import lazy_loader
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
+        "categories": ["plot_categories"],
         "channels": ["plot_channel_map"],
         "excess": ["plot_events", "plot_excess"],
         "header": ["add_experiment_label"],

@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from kitchensink.errors import ConfigError
-from kitchensink.plots import excess, limits, search
+from kitchensink.plots import categories, excess, limits, search
 from kitchensink.plots.summary.markup import Html, join_html, render_html, render_table
 from kitchensink.search.limits.constants import BAND_NAMES
 from kitchensink.search.reporting import format_estimate, format_jets, format_result
@@ -23,6 +23,7 @@ def plot_scan(result: ScanResult, name: str, mass_label: str, mass_unit: str) ->
         "pvalues": (search.plot_pvalues, [result.table]),
         "spectra": (search.plot_spectra, [result.spectra]),
         "excess": (excess.plot_excess, [result.distributions, result.events, result.properties]),
+        "categories": (categories.plot_categories, [result.spectra]),
         "checks": (search.plot_checks, [result.checks]),
     }
     if name not in figures:

@@ -95,7 +95,7 @@ def draw_counts(axes: Axes, bins: pd.DataFrame, scale: pd.Series, colour: str, l
     )
 
 
-def _draw_fit(top: Axes, bottom: Axes, bins: pd.DataFrame, best: pd.Series, labels: Labels) -> None:
+def draw_fit(top: Axes, bottom: Axes, bins: pd.DataFrame, best: pd.Series, labels: Labels) -> None:
     """Draw observed and expected counts, scaled to the median bin width, and the pulls."""
     # A masked range has no row, and is drawn as a bin without values.
     edges = np.union1d(bins.low, bins.high)
@@ -171,7 +171,7 @@ def plot_spectra(
         title += ", wide" * is_wide
         title += ": no p-value" if pd.isna(significance) else rf": local ${significance:.1f}\sigma$"
         top = figure.add_subplot(grid[1, column], title=title)
-        _draw_fit(top, figure.add_subplot(grid[2, column], sharex=top), bins, best, labels)
+        draw_fit(top, figure.add_subplot(grid[2, column], sharex=top), bins, best, labels)
     return finish_figure(figure, best, labels)
 
 

@@ -106,7 +106,7 @@ class ScanResult:
 
         Parameters
         ----------
-        name : {"pvalues", "spectra", "excess", "checks"}
+        name : {"pvalues", "spectra", "excess", "checks", "categories"}
             The figure, as in the workflow's `search_<name>`.
         mass_label, mass_unit : str
             The name and the unit of the resonance variable.

@@ -86,6 +86,12 @@ class SearchData:
             )
             for label in np.unique(source.categories)
         }
+        return cls.from_histograms(histograms, background)
+
+    @classmethod
+    def from_histograms(
+        cls, histograms: Mapping[str, BinnedMasses], background: Background
+    ) -> Self:
         if len(histograms) == 1:
             background = background.align_to_bins(*histograms.values())
         events = EventTable(np.empty(0), ArrayFeatures([], np.empty((0, 0), dtype=np.float32)))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kitchensink.search.categories import normalize_fractions, pool_categories
+from kitchensink.search.categories import pool_categories
 from kitchensink.search.checks import Check
 from kitchensink.search.excess_check import MIN_EXCESS_SIGNIFICANCE, check_excess
 from kitchensink.search.hypotheses import WIDE_FACTOR, Hypothesis
@@ -41,8 +41,7 @@ def _build_checked_model(data: SearchData, hypothesis: Hypothesis) -> SpectrumMo
 
 def _test_categories(data: SearchData, hypothesis: Hypothesis, settings: SearchSettings) -> Outcome:
     """Fit the categories together. An excess is checked in the spectrum that shows it best."""
-    given = settings.options.signal_fractions
-    fractions = normalize_fractions(data, given) if given else {}
+    fractions = settings.options.signal_fractions
     candidates = {label: part.get_model(hypothesis) for label, part in data.categories.items()}
     if not (models := {label: model for label, model in candidates.items() if model}):
         return Outcome(cause=TOO_FEW_EVENTS)

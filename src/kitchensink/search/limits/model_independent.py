@@ -15,7 +15,7 @@ from kitchensink.search.settings import SearchData
 from kitchensink.stats.spectra.histogram import Spectrum
 
 
-def _bin_gaussian(center: float, width: float, uncertainty: float, bins: Spectrum) -> Templates:
+def bin_gaussian(center: float, width: float, uncertainty: float, bins: Spectrum) -> Templates:
     fractions = ndtr((bins.high - center) / width) - ndtr((bins.low - center) / width)
     pair = fractions * (1 + uncertainty), fractions / (1 + uncertainty)
     return fractions, {"luminosity": pair} if uncertainty else {}
@@ -36,7 +36,7 @@ def tabulate_gaussian_limits(
         sidebands = create_sidebands(data, hypothesis, blinding)
         for factor in widths:
             center, width = hypothesis.center, factor * hypothesis.resolution
-            bin_signal = partial(_bin_gaussian, center, width, luminosity_uncertainty)
+            bin_signal = partial(bin_gaussian, center, width, luminosity_uncertainty)
             channel = build_inclusive_channel(
                 sidebands, bin_signal, width, seed, signal_fractions or {}
             )

@@ -11,7 +11,6 @@ import pandas as pd
 from kitchensink.search.hypothesis_tests.inclusive import TOO_FEW_EVENTS
 from kitchensink.search.limits.channels import Channel, ChannelLimit
 from kitchensink.search.limits.measurement import MEDIAN
-from kitchensink.search.limits.workspace import CombinedModel, Model
 from kitchensink.search.notebook import import_views
 from kitchensink.search.settings import SearchData
 from kitchensink.stats.poisson import FloatArray
@@ -107,11 +106,6 @@ class UpperLimit:
         return self.workspaces.get(self.test)
 
 
-def _list_bin_centers(model: Model) -> list[float]:
-    parts = model.parts.values() if isinstance(model, CombinedModel) else [model]
-    return [center for part in parts for center in part.bin_centers.tolist()]
-
-
 def build_limit(limits: Mapping[str, ChannelLimit], best: str, test: str, cause: str) -> UpperLimit:
     """Take the expected limits from the test `best`, and the observed one from `test`."""
     expected, result = (limits.get(name, ChannelLimit()) for name in (best, test))
@@ -139,7 +133,7 @@ def build_limit(limits: Mapping[str, ChannelLimit], best: str, test: str, cause:
             }
             for name, fit in measurements.items()
         },
-        {name: _list_bin_centers(fit.model) for name, fit in measurements.items()},
+        {name: fit.model.list_masses() for name, fit in measurements.items()},
     )
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kitchensink.events.histograms import Histogram
 from kitchensink.events.table import EventTable
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.hypothesis_tests import list_planned_tests
@@ -33,7 +34,7 @@ class Blinding(NamedTuple):
     Without either, it is the events outside the tested hypothesis's own gap.
     """
 
-    simulation: EventTable | None = None
+    simulation: EventTable | Histogram | None = None
     blind_range: Interval | None = None
 
 
@@ -43,8 +44,8 @@ def create_sidebands(
     simulation, blind_range = blinding or Blinding()
     if simulation is None:
         return Sidebands.from_data(data, hypothesis, blind_range)
-    scale = compute_size_ratio(data, simulation.mass)
-    return Sidebands.from_data(SearchData(simulation, data.background), hypothesis, None, scale)
+    source = SearchData.from_input(simulation, data.background)
+    return Sidebands.from_data(source, hypothesis, None, compute_size_ratio(data, source))
 
 
 def find_signal_hypothesis(
@@ -91,7 +92,8 @@ def compute_limit(
         channels["inclusive"] = build_inclusive_channel(
             sidebands, signal.bin_masses, width, settings.seed, fractions
         )
-    if sidebands.data.categories and set(tests) != {"inclusive"}:
+    has_categories = bool(sidebands.data.categories)
+    if has_categories and set(tests) != {"inclusive"}:
         sidebands, fraction = pool_sidebands(sidebands, fractions, bool(blinding))
         tests = tests if fraction else []
     if "tagger" in tests and sidebands.expected:
@@ -106,7 +108,7 @@ def compute_limit(
             channels["classifier"] = ClassifierChannel.from_sidebands(
                 sidebands, signal, settings, injection_count, rival, searched
             )
-    if data.categories:
+    if has_categories:
         channels |= {
             name: PooledChannel(channel, sidebands.data, fraction)
             for name, channel in channels.items()

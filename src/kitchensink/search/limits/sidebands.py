@@ -41,13 +41,13 @@ def find_blind_range(hypotheses: Sequence[Hypothesis]) -> Interval:
     )
 
 
-def compute_size_ratio(data: SearchData, simulated_mass: FloatArray) -> float:
+def compute_size_ratio(data: SearchData, simulation: SearchData) -> float:
     """Compare the event counts in the range of masses that both samples cover."""
-    low = max(data.mass_span[0], simulated_mass.min())
-    high = np.nextafter(min(data.mass_span[1], simulated_mass.max()), np.inf)
+    low = max(data.mass_span[0], simulation.mass_span[0])
+    high = np.nextafter(min(data.mass_span[1], simulation.mass_span[1]), np.inf)
     count, simulated_count = (
         max(np.diff(count_below(masses, [low, high])).item(), 0)
-        for masses in (data.masses, np.sort(simulated_mass))
+        for masses in (data.masses, simulation.masses)
     )
     if not count or not simulated_count:
         raise TooFewEventsError(

@@ -48,6 +48,9 @@ class LinearModel:
         """The background, with each bin weighted by its signal relative to the fullest one's."""
         return float(self.background @ self.signal / self.signal.max())
 
+    def list_masses(self) -> list[float]:
+        return self.bin_centers.tolist()
+
     def _split_background(self) -> FloatArray:
         """Return the terms [coefficient, bin], which sum to `background`."""
         if not self.degree:
@@ -126,6 +129,9 @@ class CombinedModel:
             [(part.signal.sum(), part.peak_background) for part in self.parts.values()]
         )
         return float(signals.sum() ** 2 / (signals**2 / backgrounds).sum())
+
+    def list_masses(self) -> list[float]:
+        return [mass for part in self.parts.values() for mass in part.list_masses()]
 
     def estimate_error(self) -> float:
         return float(sum(part.estimate_error() ** -2 for part in self.parts.values()) ** -0.5)

@@ -1,7 +1,7 @@
 """Pseudo-experiments: on background alone, with injected signals, and with other seeds."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -9,17 +9,19 @@ import pandas as pd
 
 from kitchensink._utils.seeds import create_rng, derive_seed
 from kitchensink.events.joined import concatenate_events
-from kitchensink.events.table import EventTable
+from kitchensink.events.table import ArrayFeatures, EventTable
 from kitchensink.search.excesses import build_excess_table
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.hypothesis_tests import list_planned_tests, list_test_names
 from kitchensink.search.limits.reach import INCLUSIVE
 from kitchensink.search.limits.reach_backgrounds import ReachBackground
 from kitchensink.search.limits.setting import estimate_core_width
+from kitchensink.search.limits.sidebands import SmoothCounts
 from kitchensink.search.review.source import ReviewSource
 from kitchensink.search.settings import SearchData, SearchSettings
 from kitchensink.search.summary import build_selected_spectrum
 from kitchensink.search.trials import Trial, iter_trials
+from kitchensink.stats.spectra.binned_masses import BinnedMasses
 from kitchensink.stats.spectra.building import build_efficiency_model
 
 NULL_COLUMNS = ["center", "test", "experiment", "significance"]
@@ -46,6 +48,8 @@ def _create_generic_signal(source: ReviewSource, hypothesis: Hypothesis) -> Even
         count = max(round(_GENERIC_FRACTION * len(events)), _MIN_GENERIC_EVENTS)
         rows = np.argsort(-ranks, kind="stable")[:count]
     mass = rng.normal(hypothesis.center, hypothesis.resolution, _GENERIC_SIZE)
+    if not names:
+        return EventTable(mass, ArrayFeatures([], np.empty((_GENERIC_SIZE, 0), dtype=np.float32)))
     return replace(events.take(np.sort(np.resize(rows, _GENERIC_SIZE))), mass=mass)
 
 
@@ -55,6 +59,8 @@ class Experiments:
 
     background: ReachBackground
     hypothesis: Hypothesis
+    # If the source has categories or is a histogram, the inclusive fit gets counts from these.
+    spectra: Mapping[str, SmoothCounts] = field(default_factory=dict)
 
     @classmethod
     def from_source(
@@ -66,7 +72,8 @@ class Experiments:
             return None
         if signal is None:
             signal = _create_generic_signal(source, hypothesis)
-        return cls(ReachBackground.from_pseudo_data(sidebands, signal, source.settings), hypothesis)
+        background = ReachBackground.from_pseudo_data(sidebands, signal, source.settings)
+        return cls(background, hypothesis, source.fit_binned_spectra(hypothesis))
 
     def _select_tests(self, is_inclusive: bool) -> SearchSettings | None:
         """Return the settings of the inclusive fit alone, or of any other planned tests."""
@@ -88,6 +95,23 @@ class Experiments:
         all_events, mass = concatenate_events(events, signal), np.append(mass, signal.mass)
         return SearchData(all_events, background.settings.background, mass), signal.mass
 
+    def _draw_spectra(self, injection: int, *key: object) -> tuple[SearchData, np.ndarray]:
+        """Return pseudo-data for the inclusive fit, and the masses of the injected events."""
+        if not self.spectra:
+            return self._draw_data(injection, *key)
+        settings, signal = self.background.settings, self.background.signal.mass
+        rng = create_rng(settings.seed, "review", self.hypothesis.center, *key)
+        window, histograms, injected = self.hypothesis.list_windows()[0], {}, []
+        shares = settings.options.signal_fractions
+        weights = [shares.get(n, s.count_region_events(window)) for n, s in self.spectra.items()]
+        counts = rng.multinomial(injection, np.divide(weights, sum(weights) or 1))
+        for (label, expected), count in zip(self.spectra.items(), counts, strict=True):
+            mass, bins = rng.choice(signal, count), expected.spectrum
+            injected.append(mass := mass[expected.covers_mass(mass)])
+            observed = rng.poisson(bins.counts) + bins.count_masses(mass)
+            histograms[label] = BinnedMasses.from_bins(bins.low, bins.high, observed)
+        return SearchData.from_histograms(histograms, settings.background), np.concatenate(injected)
+
     def _run_tests(self, data: SearchData, settings: SearchSettings, *key: object) -> list[Trial]:
         settings = replace(settings, seed=derive_seed(settings.seed, "review", *key))
         return list(iter_trials(data, [self.hypothesis], settings))
@@ -103,18 +127,22 @@ class Experiments:
             settings = self._select_tests(is_inclusive)
             for index in range(factor * experiment_count) if settings else ():
                 assert settings is not None
-                data = self._draw_data(0, "null", index)[0]
+                data = (self._draw_spectra if is_inclusive else self._draw_data)(0, "null", index)[
+                    0
+                ]
                 for hypothesis, test, outcome in self._run_tests(data, settings, "null", index):
                     yield hypothesis.center, test, index, outcome.significance
 
     def _iter_inclusive_rows(self, settings: SearchSettings) -> Iterator[Row]:
         """Compare the yield of the excess that the search reports. A missed one counts as 0."""
-        model = self._draw_data(0, "error")[0].get_model(self.hypothesis)
-        error = model.estimate_signal_error(1.0) if model else np.sqrt(self._count_background())
+        data = self._draw_spectra(0, "error")[0]
+        models = (part.get_model(self.hypothesis) for part in data.categories.values() or [data])
+        errors = [model.estimate_signal_error(1.0) for model in models if model]
+        error = float(np.linalg.norm(errors)) or np.sqrt(self._count_background())
         for strength in _INCLUSIVE_STRENGTHS:
             injection = round(strength * max(error, 1.0))
             for repeat in range(_INCLUSIVE_REPEATS):
-                data, mass = self._draw_data(injection, "inclusive", strength, repeat)
+                data, mass = self._draw_spectra(injection, "inclusive", strength, repeat)
                 (trial,) = self._run_tests(data, settings, "inclusive")
                 excesses = build_excess_table(data, [trial])
                 recovered = excesses.signal_count[excesses.status == "accepted"].sum()

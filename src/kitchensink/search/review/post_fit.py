@@ -1,6 +1,6 @@
 """A fit of a limit's workspace with cabinetry: the spectrum, and the pulls and impacts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import cabinetry
@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 import pyhf
 
-from kitchensink.search.limits.measurement import measure_observed
-from kitchensink.search.limits.model_independent import _bin_gaussian
-from kitchensink.search.limits.workspace import LinearModel, Workspace
+from kitchensink.search.hypotheses import build_hypotheses
+from kitchensink.search.limits.categories import build_inclusive_channel
+from kitchensink.search.limits.model_independent import bin_gaussian
+from kitchensink.search.limits.sidebands import Sidebands
+from kitchensink.search.limits.workspace import Workspace
 from kitchensink.search.settings import SearchData
 from kitchensink.stats.poisson import compute_poisson_interval, compute_pulls
-from kitchensink.stats.spectra.building import ModelBuilder
 
 POST_FIT_COLUMNS = [
     *("category", "mass", "observed", "observed_low", "observed_high", "background"),
@@ -27,17 +28,21 @@ _MAX_DEFICIT = 0.5  # of a bin's background, which a negative signal may remove
 
 
 def build_peak_workspace(
-    data: SearchData, mass: float, width: float, luminosity_uncertainty: float
+    data: SearchData,
+    mass: float,
+    width: float,
+    luminosity_uncertainty: float,
+    signal_fractions: Mapping[str, float] | None = None,
 ) -> tuple[Workspace, list[float]] | None:
     """Return the inclusive workspace of a Gaussian peak and its bins' masses, if it has a fit."""
-    bin_signal = partial(_bin_gaussian, mass, width, luminosity_uncertainty)
-    model = data.build_model(mass, width, ModelBuilder(signal=lambda bins: bin_signal(bins)[0]))
-    if isinstance(measurement := measure_observed(model, bin_signal, 0), str):
+    bin_signal = partial(bin_gaussian, mass, width, luminosity_uncertainty)
+    (hypothesis,) = build_hypotheses(mass, None, width / mass, None, None)
+    sidebands = Sidebands.from_data(data, hypothesis)
+    channel = build_inclusive_channel(sidebands, bin_signal, width, 0, signal_fractions or {})
+    if channel.limit.cause or not (measurement := channel.observe(data).measurement):
         return None
-    linear = measurement.model
-    assert isinstance(linear, LinearModel)
-    workspace = linear.build_workspace(measurement.counts, linear.estimate_error())
-    return workspace, linear.bin_centers.tolist()
+    model = measurement.model
+    return model.build_workspace(measurement.counts, model.estimate_error()), model.list_masses()
 
 
 def fit_workspace(

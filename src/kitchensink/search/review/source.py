@@ -7,16 +7,28 @@ from typing import Self
 import numpy as np
 
 from kitchensink._utils.seeds import create_rng
+from kitchensink.events.histograms import Histogram
 from kitchensink.events.table import EventTable
+from kitchensink.search.categories import pool_categories
 from kitchensink.search.hypotheses import Hypothesis
-from kitchensink.search.limits.sidebands import Sidebands, compute_size_ratio
+from kitchensink.search.limits.sidebands import Sidebands, SmoothCounts, compute_size_ratio
 from kitchensink.search.review.constants import SCRAMBLED, SIMULATION
 from kitchensink.search.settings import SearchData, SearchSettings
+from kitchensink.stats.spectra.binned_masses import BinnedMasses
 from kitchensink.stats.spectra.histogram import Interval
 
 # An assumed spectrum is a power law with this exponent, unless it would fall by more than that.
 _EXPONENT, _MAX_DENSITY_RATIO = 5.0, 100.0
 _GRID_SIZE = 10_000
+
+
+def _scramble_counts(
+    histogram: BinnedMasses, cumulative: np.ndarray, rng: np.random.Generator
+) -> BinnedMasses:
+    """Share the total count among the bins. `cumulative` is the assumed spectrum at their edges."""
+    weights = np.diff(cumulative)
+    counts = rng.multinomial(int(histogram.counts.sum()), weights / (weights.sum() or 1))
+    return replace(histogram, counts=counts * (weights > 0).astype(float))
 
 
 @dataclass(frozen=True)
@@ -31,15 +43,15 @@ class ReviewSource:
 
     @classmethod
     def from_simulation(
-        cls, simulation: EventTable, searched: SearchData, settings: SearchSettings
+        cls, simulation: EventTable | Histogram, searched: SearchData, settings: SearchSettings
     ) -> Self:
         """Of the `searched` events, only the count is read, and it is rounded to two digits."""
-        scale = float(f"{compute_size_ratio(searched, simulation.mass):.2g}")
-        return cls(SIMULATION, SearchData(simulation, settings.background), settings, scale)
+        data = SearchData.from_input(simulation, settings.background)
+        return cls(SIMULATION, data, settings, float(f"{compute_size_ratio(searched, data):.2g}"))
 
     @classmethod
     def from_scrambled(
-        cls, searched: EventTable, hypotheses: Sequence[Hypothesis], settings: SearchSettings
+        cls, searched: SearchData, hypotheses: Sequence[Hypothesis], settings: SearchSettings
     ) -> Self:
         """Replace every mass by a draw from an assumed spectrum. No searched mass is read."""
         ranges = [hypothesis.list_windows()[0].mass_range for hypothesis in hypotheses]
@@ -49,10 +61,29 @@ class ReviewSource:
         shape = settings.background.density
         cumulative = np.cumsum(shape(grid) if shape else (grid / low) ** -exponent)
         rng = create_rng(settings.seed, "review scrambling")
-        mass = np.interp(rng.uniform(*cumulative[[0, -1]], len(searched)), cumulative, grid)
-        return cls(
-            SCRAMBLED, SearchData(replace(searched, mass=mass), settings.background), settings
-        )
+        if searched.histograms:
+            histograms = {
+                label: _scramble_counts(part, np.interp(part.edges, grid, cumulative), rng)
+                for label, part in searched.histograms.items()
+            }
+            background = replace(searched.background, fit_range=(low, high))
+            data = SearchData.from_histograms(histograms, background)
+        else:
+            draws = rng.uniform(*cumulative[[0, -1]], len(searched.events))
+            events = replace(searched.events, mass=np.interp(draws, cumulative, grid))
+            data = SearchData(events, settings.background)
+        return cls(SCRAMBLED, data, settings)
 
     def create_sidebands(self, hypothesis: Hypothesis) -> Sidebands:
-        return Sidebands.from_data(self.data, hypothesis, None, self.scale)
+        """Return those of the events that a test with a selection reads."""
+        data = pool_categories(self.data, hypothesis)
+        return Sidebands.from_data(data, hypothesis, None, self.scale)
+
+    def fit_binned_spectra(self, hypothesis: Hypothesis) -> dict[str, SmoothCounts]:
+        """Return the expected spectrum of each category, or of a histogram. Otherwise none."""
+        parts = self.data.categories or ({"": self.data} if self.data.histograms else {})
+        return {
+            label: expected
+            for label, part in parts.items()
+            if (expected := Sidebands.from_data(part, hypothesis, None, self.scale).expected)
+        }

@@ -56,24 +56,34 @@ def _iter_family_rows(source: ReviewSource, model: SpectrumModel) -> Iterator[tu
             yield center, name, *results.mean(axis=0), np.sqrt(variance)
 
 
+def _iter_rows(
+    source: ReviewSource, hypotheses: Sequence[Hypothesis], toy_centers: Sequence[float]
+) -> Iterator[tuple]:
+    for hypothesis in hypotheses:
+        center, root = hypothesis.center, np.sqrt(source.scale)
+        is_excluded = any(a <= center < b for a, b in source.data.background.excluded_ranges)
+        if is_excluded or not (model := source.data.get_model(hypothesis)):
+            continue
+        if source.name == SIMULATION:
+            count = source.scale * model.best_fit[1].signal_count
+            yield center, SIMULATION, count, root * model.compute_significance(), root
+        if center in toy_centers:
+            yield from _iter_family_rows(source, model)
+
+
 def tabulate_spurious_signal(
     source: ReviewSource, hypotheses: Sequence[Hypothesis], toy_centers: Sequence[float]
 ) -> pd.DataFrame:
     """Fit any simulation itself, and at `toy_centers` toys of each family, at the data's size.
 
     `significance` is the mean local one, and `sampling_error` is its error from the finite number
-    of toys and of the source's events.
+    of toys and of the source's events. Each category has its own rows.
     """
-    rows, excluded = list[tuple](), source.data.background.excluded_ranges
-    is_planned = "inclusive" not in source.settings.options.disabled_tests
-    for hypothesis in hypotheses if is_planned and source.name != SCRAMBLED else ():
-        center, root = hypothesis.center, np.sqrt(source.scale)
-        is_excluded = any(low <= center < high for low, high in excluded)
-        if is_excluded or not (model := source.data.get_model(hypothesis)):
-            continue
-        if source.name == SIMULATION:
-            count = source.scale * model.best_fit[1].signal_count
-            rows.append((center, SIMULATION, count, root * model.compute_significance(), root))
-        if center in toy_centers:
-            rows += _iter_family_rows(source, model)
+    rows = list[tuple]()
+    if "inclusive" not in source.settings.options.disabled_tests and source.name != SCRAMBLED:
+        for label, data in (source.data.categories or {"": source.data}).items():
+            for center, name, *values in _iter_rows(
+                replace(source, data=data), hypotheses, toy_centers
+            ):
+                rows.append((center, f"{name} ({label})" if label else name, *values))
     return pd.DataFrame(rows, columns=SPURIOUS_COLUMNS)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from kitchensink.search.categories import normalize_fractions
 from kitchensink.search.settings import SearchData, SearchSettings
 from kitchensink.studies.search.inputs import load_search_input
 
@@ -12,4 +13,7 @@ def load_search(job: Any) -> tuple[SearchData, SearchSettings]:
     seed = params.mixture["seed"]
     settings = SearchSettings.from_config(params.settings, params.feature_set, seed, job.threads)
     events = load_search_input(job.input.data, job.input.signal, **params.mixture)
-    return SearchData.from_input(events, settings.background), settings
+    data = SearchData.from_input(events, settings.background)
+    if data.categories and settings.options.signal_fractions:
+        normalize_fractions(data, settings.options.signal_fractions)
+    return data, settings

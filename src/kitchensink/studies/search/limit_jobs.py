@@ -14,8 +14,8 @@ from kitchensink.search.limits.setting import Blinding, compute_limit, find_sign
 from kitchensink.search.limits.sidebands import find_blind_range
 from kitchensink.search.result_files import load_model
 from kitchensink.search.trials import check_events
-from kitchensink.studies.search.events import compute_searched_luminosity, load_search_events
-from kitchensink.studies.search.inputs import load_histogram
+from kitchensink.studies.search.events import compute_searched_luminosity
+from kitchensink.studies.search.inputs import load_histogram, load_search_input
 from kitchensink.studies.search.job_inputs import load_search
 from kitchensink.studies.search.limit_signals import load_signal_model
 
@@ -23,8 +23,8 @@ from kitchensink.studies.search.limit_signals import load_signal_model
 def _load_blinding(job: Any, hypotheses: list[Hypothesis]) -> Blinding | None:
     if not job.params.is_blind:
         return None
-    if (paths := job.input.simulation) and not load_histogram(paths):
-        return Blinding(load_search_events(paths, [], **job.params.mixture | {"n_signal": 0}))
+    if paths := job.input.simulation:
+        return Blinding(load_search_input(paths, [], **job.params.mixture | {"n_signal": 0}))
     return Blinding(blind_range=find_blind_range(hypotheses))
 
 

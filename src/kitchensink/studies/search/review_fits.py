@@ -18,8 +18,9 @@ def _iter_workspaces(job: Any) -> Iterator[tuple[str, Workspace, list[float]]]:
     mass, width = best.center, best.resolution
     if len(accepted := excesses[excesses.status == "accepted"]):
         mass, width = accepted.mass.iloc[0], accepted.width.iloc[0]
-    data = load_search(job)[0]
-    if peak := post_fit.build_peak_workspace(data, mass, width, job.params.luminosity_uncertainty):
+    data, settings = load_search(job)
+    uncertainty, fractions = job.params.luminosity_uncertainty, settings.options.signal_fractions
+    if peak := post_fit.build_peak_workspace(data, mass, width, uncertainty, fractions):
         yield f"Gaussian peak at {mass:.4g}, all events", *peak
     for name, path in zip(job.params.signals, job.input.limits, strict=True):
         if (limit := load_limit(path)[0]).workspace:

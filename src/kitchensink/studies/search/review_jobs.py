@@ -14,6 +14,7 @@ from kitchensink.search.review.efficiency import tabulate_efficiency
 from kitchensink.search.review.experiments import Experiments
 from kitchensink.search.review.source import ReviewSource
 from kitchensink.studies.search.events import load_search_events
+from kitchensink.studies.search.inputs import load_search_input
 from kitchensink.studies.search.job_inputs import load_search
 
 _EXCESS_HALF_WIDTH = 3.0  # in fitted widths
@@ -27,13 +28,13 @@ def load_review_source(job: Any) -> ReviewSource:
     """Read the inputs and the params that `ReviewStudy` gives for its source."""
     data, settings = load_search(job)
     if job.params.source == SCRAMBLED:
-        return ReviewSource.from_scrambled(data.events, list_hypotheses(job), settings)
+        return ReviewSource.from_scrambled(data, list_hypotheses(job), settings)
     if job.params.source == DATA:
         excesses = read_results(job.input.excesses[0]).query("status == 'accepted'")
         extents = _EXCESS_HALF_WIDTH * excesses.width
         ranges = list(zip(excesses.mass - extents, excesses.mass + extents, strict=True))
         return ReviewSource(DATA, data, settings, excess_ranges=ranges)
-    simulation = load_search_events(job.input.simulation, [], **job.params.mixture)
+    simulation = load_search_input(job.input.simulation, [], **job.params.mixture)
     return ReviewSource.from_simulation(simulation, data, settings)
 
 
