@@ -19,6 +19,7 @@ from kitchensink.search.limits.channels import (
     Channel,
     ChannelLimit,
     InclusiveChannel,
+    InclusiveFit,
     MissingChannel,
 )
 from kitchensink.search.limits.measurement import Measurement, SignalBinner, Templates
@@ -38,11 +39,11 @@ def _scale_templates(bin_signal: SignalBinner, factor: float, bins: Spectrum) ->
     }
 
 
-def _combine_measurements(limits: Mapping[str, ChannelLimit]) -> Measurement | str:
+def _combine_measurements(results: Mapping[str, Measurement | str]) -> Measurement | str:
     """Join the categories that have a valid fit."""
-    fits = {label: limit.measurement for label, limit in limits.items() if limit.measurement}
+    fits = {label: fit for label, fit in results.items() if isinstance(fit, Measurement)}
     if not fits:
-        return "; ".join(dict.fromkeys(limit.cause for limit in limits.values())) or NO_FRACTION
+        return "; ".join(dict.fromkeys(map(str, results.values()))) or NO_FRACTION
     models = {label: cast("LinearModel", fit.model) for label, fit in fits.items()}
     counts = [fit.counts for fit in fits.values() if fit.counts is not None]
     seed = next(iter(fits.values())).seed
@@ -54,15 +55,11 @@ class CombinedChannel:
     """The inclusive fits of all categories, with one signal and common signal uncertainties."""
 
     limit: ChannelLimit
-    parts: Mapping[str, InclusiveChannel]
+    parts: Mapping[str, InclusiveFit]
 
     def observe(self, data: SearchData) -> ChannelLimit:
-        limits = {
-            label: part.observe(data.categories[label])
-            for label, part in self.parts.items()
-            if part.limit.measurement
-        }
-        return self.limit.add_observed(_combine_measurements(limits))
+        fits = {n: part.measure_observed(data.categories[n]) for n, part in self.parts.items()}
+        return self.limit.add_observed(_combine_measurements(fits))
 
 
 @dataclass(frozen=True)
@@ -120,18 +117,20 @@ def build_inclusive_channel(
 ) -> Channel:
     """Build the inclusive fit's channel, with or without categories."""
     if not sidebands.data.categories:
-        return InclusiveChannel.from_sidebands(sidebands, bin_signal, signal_width, seed)
+        fit = InclusiveFit.from_sidebands(sidebands, bin_signal, signal_width, seed)
+        return InclusiveChannel(ChannelLimit.from_expected(fit.measure_expected()), fit)
     if not (categories := _split_sidebands(sidebands, signal_fractions)):
         return MissingChannel(TOO_FEW_EVENTS)
     parts = {
-        label: InclusiveChannel.from_sidebands(
+        label: InclusiveFit.from_sidebands(
             part, partial(_scale_templates, bin_signal, fraction), signal_width, seed
         )
         for label, (part, fraction) in categories.items()
         if fraction
     }
-    result = _combine_measurements({label: part.limit for label, part in parts.items()})
-    return CombinedChannel(ChannelLimit.from_expected(result), parts)
+    fits = {label: part.measure_expected() for label, part in parts.items()}
+    parts = {label: part for label, part in parts.items() if isinstance(fits[label], Measurement)}
+    return CombinedChannel(ChannelLimit.from_expected(_combine_measurements(fits)), parts)
 
 
 def pool_sidebands(

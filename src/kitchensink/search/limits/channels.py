@@ -83,8 +83,9 @@ class MissingChannel:
 
 
 @dataclass(frozen=True)
-class InclusiveChannel:
-    limit: ChannelLimit
+class InclusiveFit:
+    """The fit of one spectrum of all events."""
+
     sidebands: Sidebands
     bin_signal: SignalBinner
     seed: int
@@ -99,12 +100,22 @@ class InclusiveChannel:
         if factor > 1.25:
             widened = {name: factor * getattr(hypothesis, name) for name in ("resolution", "width")}
             sidebands = sidebands.replace_hypothesis(hypothesis._replace(**widened))
-        result: Measurement | str = TOO_FEW_EVENTS
-        if fit := sidebands.expected:
-            result = measure_expected(fit, bin_signal, seed)
-        return cls(ChannelLimit.from_expected(result), sidebands, bin_signal, seed)
+        return cls(sidebands, bin_signal, seed)
 
-    def observe(self, data: SearchData) -> ChannelLimit:
+    def measure_expected(self) -> Measurement | str:
+        fit = self.sidebands.expected
+        return measure_expected(fit, self.bin_signal, self.seed) if fit else TOO_FEW_EVENTS
+
+    def measure_observed(self, data: SearchData) -> Measurement | str:
         builder = ModelBuilder(signal=lambda bins: self.bin_signal(bins)[0])
         model = data.build_model(*self.sidebands.hypothesis[:2], builder)
-        return self.limit.add_observed(measure_observed(model, self.bin_signal, self.seed))
+        return measure_observed(model, self.bin_signal, self.seed)
+
+
+@dataclass(frozen=True)
+class InclusiveChannel:
+    limit: ChannelLimit
+    fit: InclusiveFit
+
+    def observe(self, data: SearchData) -> ChannelLimit:
+        return self.limit.add_observed(self.fit.measure_observed(data))

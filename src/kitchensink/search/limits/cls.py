@@ -69,9 +69,13 @@ class _Likelihood:
 
         self.unit = model.estimate_error()
         workspace = pyhf.Workspace(model.build_workspace(counts, self.unit), validate=False)
-        self.pdf: Any = workspace.model(validate=False)
+        # Workspace.model would validate the schema, which takes as long as all fits.
+        config = workspace["measurements"][0]["config"]
+        spec = {"channels": workspace["channels"], "parameters": config["parameters"]}
+        create_pdf = functools.partial(pyhf.Model, spec, poi_name=config["poi"], validate=False)
+        self.pdf: Any = create_pdf()
         self.bounds = np.transpose(self.pdf.config.suggested_bounds())
-        self.batch: Any = workspace.model(validate=False, batch_size=self.bounds.shape[1] + 1)
+        self.batch: Any = create_pdf(batch_size=self.bounds.shape[1] + 1)
         self.data = np.array(workspace.data(self.pdf), dtype=float)
         self.signal_index = self.pdf.config.poi_index
 

@@ -84,18 +84,20 @@ class LinearModel:
         return {"name": "signal", "data": nominal.tolist(), "modifiers": modifiers}
 
     def build_samples(self, unit: float, suffix: str) -> tuple[list[object], list[object]]:
-        """Return pyhf's samples and free parameters. `suffix` ends the background's names."""
+        """Return pyhf's samples and free parameters. `suffix` ends the background's parameters."""
         samples: list[object] = [self._build_signal_sample(unit)]
         parameters: list[object] = []
         # The spurious signal is shared among the terms, and cannot make one negative.
         bump = self.spurious_count * self.signal / self.background
-        terms = {f"background_{i}{suffix}": term for i, term in enumerate(self._split_background())}
-        peaks = {f"peak_{index}{suffix}": peak for index, peak in enumerate(self.peaks)}
+        terms = {f"background_{i}": term for i, term in enumerate(self._split_background())}
+        peaks = {f"peak_{index}": peak for index, peak in enumerate(self.peaks)}
         for name, term in (terms | peaks).items():
             modifiers = []
             if self.degree is not None:
-                modifiers.append(_build_modifier(name, "normfactor"))
-                parameters.append({"name": name, "bounds": [_COEFFICIENT_BOUNDS], "inits": [1.0]})
+                modifiers.append(_build_modifier(name + suffix, "normfactor"))
+                parameters.append(
+                    {"name": name + suffix, "bounds": [_COEFFICIENT_BOUNDS], "inits": [1.0]}
+                )
             if self.spurious_count and name in terms:
                 up, down = term * (1 + bump), term / (1 + bump)
                 modifiers.append(_build_shape_modifier(SPURIOUS_SIGNAL + suffix, up, down))
