@@ -167,7 +167,7 @@ class Experiments:
                     point = build_selected_spectrum(data, trial, working_points)[0]
                     is_selected = scored.efficiency <= point
                     # The fit takes the share that a random selection would keep for background.
-                    injected = is_signal[scored.rows] @ (is_selected - is_selected.mean())
+                    injected = float(is_signal[scored.rows] @ (is_selected - is_selected.mean()))
                     scored_mass = data.events.mass[scored.rows]
                     model = build_efficiency_model(scored_mass, is_selected, *self.hypothesis[:2])
                     recovered = model.estimate_peak().event_count if model else np.nan

@@ -69,7 +69,7 @@ class ReviewSource:
             background = replace(searched.background, fit_range=(low, high))
             data = SearchData.from_histograms(histograms, background)
         else:
-            draws = rng.uniform(*cumulative[[0, -1]], len(searched.events))
+            draws = rng.uniform(cumulative[0], cumulative[-1], len(searched.events))
             events = replace(searched.events, mass=np.interp(draws, cumulative, grid))
             data = SearchData(events, settings.background)
         return cls(SCRAMBLED, data, settings)
