@@ -1,8 +1,8 @@
 """A substitute for `python` that forks a process which has already imported the large libraries.
 
 The tests start hundreds of Snakemake processes and jobs, and each would spend one to three seconds
-on the same imports. kitchensink itself is not preloaded. Forked processes have the server's hash
-seed and are outside the client's process group, so tests of either need `sys.executable`.
+on the same imports. Forked processes have the server's hash seed and are outside the client's
+process group, so tests of either need `sys.executable`.
 """
 
 import atexit
@@ -21,13 +21,21 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
+import traceback
 from pathlib import Path
 
+ROOT = Path(__file__).parents[2]
 PRELOADED_MODULES = """
     awkward h5py jsonschema matplotlib.backends.backend_agg matplotlib.backends.backend_pdf
     matplotlib.figure mplhep nbformat numba pandas pyarrow.dataset pyarrow.parquet scipy.interpolate
     scipy.optimize scipy.stats smart_open snakemake.cli snakemake.report.html_reporter uproot
 """.split()  # noqa: SIM905
+SINGLE_THREAD_ENVIRONMENT = {  # a fork copies only the calling thread
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",
+}
 COMMAND_ARGUMENTS = {
     "kitchensink": ["-c", "from kitchensink.cli.main import main; main()"],
     "snakemake": ["-m", "snakemake"],
@@ -45,10 +53,11 @@ with socket.socket(socket.AF_UNIX) as connection:
 
 
 @functools.cache
-def get_forking_python():
+def get_forking_python(*, preloads_package):
     """Start this process's server, and return the path of its client.
 
     The client takes `-m MODULE`, `-c CODE` or a script's path, and then the program's arguments.
+    With `preloads_package`, this checkout's kitchensink is imported too, whatever the PYTHONPATH.
     """
     directory = Path(tempfile.mkdtemp())
     socket_path, client_path = str(directory / "socket"), directory / "forking-python"
@@ -58,10 +67,10 @@ def get_forking_python():
         listener.bind(socket_path)
         listener.listen()
         server = subprocess.Popen(
-            [sys.executable, "-I", __file__, str(listener.fileno())],
+            [sys.executable, "-I", __file__, str(listener.fileno()), str(preloads_package)],
             stdin=subprocess.PIPE,
             pass_fds=[listener.fileno()],
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+            env=os.environ | SINGLE_THREAD_ENVIRONMENT,
             start_new_session=True,
         )
     atexit.register(shutil.rmtree, directory)
@@ -72,7 +81,7 @@ def get_forking_python():
 @functools.cache
 def get_command_directory():
     """Return a directory for the PATH, whose `kitchensink` and `snakemake` use the server."""
-    client_path = Path(get_forking_python())
+    client_path = Path(get_forking_python(preloads_package=True))
     for name, arguments in COMMAND_ARGUMENTS.items():
         command = shlex.join([str(client_path), *arguments])
         client_path.with_name(name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
@@ -128,11 +137,46 @@ def run_program(arguments, directory, environment):
         runpy.run_path(sys.argv[0], run_name="__main__")
 
 
+def run_and_exit(request):
+    """Exit as Python does, but without freeing the preloaded modules, which takes up to 0.7 s."""
+    exit_code = 1
+    try:
+        run_program(*request)
+        exit_code = 0
+    except SystemExit as error:
+        if isinstance(error.code, int | None):
+            exit_code = error.code or 0
+        else:
+            print(error.code, file=sys.stderr)
+    except BaseException:
+        traceback.print_exc()
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(exit_code)
+
+
+def preload_libraries():
+    for name in PRELOADED_MODULES:
+        importlib.import_module(name)
+    sys.modules["snakemake.cli"].get_argument_parser()  # discovers the plugins
+
+
+def preload_package():
+    """Import all modules but those that need TensorFlow, and hash their code."""
+    sys.path.insert(0, str(ROOT / "src"))
+    for path in sorted(ROOT.glob("src/kitchensink/**/[!_]*.py")):
+        if path.parent.name != "deep":
+            importlib.import_module(".".join(path.relative_to(ROOT / "src").with_suffix("").parts))
+    sys.modules["kitchensink.planning.code_hashes"].CodeHashes(ROOT / "scripts", []).hash_all()
+
+
 if __name__ == "__main__":
     gc.disable()
-    for module_name in PRELOADED_MODULES:
-        importlib.import_module(module_name)
-    sys.modules["snakemake.cli"].get_argument_parser()  # discovers the plugins
+    preload_libraries()
+    if sys.argv[2] == "True":
+        preload_package()
     gc.freeze()
     gc.enable()
-    run_program(*fork_program(accept_request(socket.socket(fileno=int(sys.argv[1])))))
+    run_and_exit(fork_program(accept_request(socket.socket(fileno=int(sys.argv[1])))))

@@ -72,7 +72,8 @@ class Project:
         )
 
     def run(self, *arguments, fails=False, cores=2, python=None):
-        with self.start(*arguments, cores=cores, python=python or get_forking_python()) as process:
+        python = python or get_forking_python(preloads_package=self.root == ROOT)
+        with self.start(*arguments, cores=cores, python=python) as process:
             output = process.communicate()[0]
         assert (process.returncode != 0) == fails, output[-6000:]
         return output

@@ -13,13 +13,14 @@ import pytest
 
 from kitchensink.features import dijet_features
 from tests.helpers.events import ROOT
+from tests.helpers.fork_server import get_forking_python
 from tests.helpers.workflow import LABEL, Project, create_particle_project, list_started_rules
 
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     project = create_particle_project(tmp_path_factory.mktemp("a directory's name"))
-    project.run()
+    project.run(python=get_forking_python(preloads_package=False))  # tests each script's imports
     return project
 
 
