@@ -116,7 +116,7 @@ def test_a_new_label_is_no_new_result(project):
 
 def test_another_seed_keeps_the_earlier_result(project):
     first = read_files(project.results, "*[ts]/search_*")
-    assert len(first) == 17
+    assert len(first) == 18
     assert project.read_table("search_result").earlier_results.tolist() == [0]
     project.config["seed"] = 7
     project.run(TARGET)
