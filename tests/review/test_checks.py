@@ -154,7 +154,7 @@ def test_impacts_match_a_hand_calculation():
     spectrum, impacts = fit_peak()
     assert spectrum.fitted_signal.sum() == pytest.approx(2000, rel=0.01)
     luminosity = impacts.set_index("parameter").loc["luminosity"]
-    assert luminosity.prefit_impact_up == pytest.approx(2000 / 1.1 - 2000, rel=0.05)
+    assert luminosity.prefit_impact_up == pytest.approx(-2000 * np.log(1.1), rel=0.05)
     assert luminosity.error == pytest.approx(1, abs=0.05)
     assert criteria.check_post_fit(spectrum).status == "passed"
     assert criteria.check_pulls(impacts).status == "passed"

@@ -63,9 +63,6 @@ def fit_workspace(
     options = {"par_bounds": bounds, "custom_fit": True}
     try:
         fit = cabinetry.fit.fit(model, data, goodness_of_fit=True, **options)
-        ranking = cabinetry.fit.ranking(
-            model, data, fit_results=fit, init_pars=fit.bestfit.tolist(), **options
-        )
         prediction = cabinetry.model_utils.prediction(model, fit_results=fit)
     finally:
         pyhf.set_backend("numpy", "scipy")
@@ -81,12 +78,15 @@ def fit_workspace(
         *(names, bin_centers, counts, *compute_poisson_interval(counts), total - fitted_signal),
         *(fitted_signal, errors, compute_pulls(counts, total), fit.goodness_of_fit),
     ]
-    shifts = ranking.postfit_up, ranking.postfit_down, ranking.prefit_up, ranking.prefit_down
-    unit = signal.sum()
+    # Refitting with each parameter fixed would take hours for ten categories.
+    rows, unit = np.delete(np.arange(len(fit.labels)), index), signal.sum()
+    labels, uncertainties = [fit.labels[row] for row in rows], fit.uncertainty[rows]
+    shifts = unit * fit.uncertainty[index] * fit.corr_mat[index, rows]
+    prefit_shifts = shifts * cabinetry.model_utils.prefit_uncertainties(model)[rows] / uncertainties
     impacts = [
-        ranking.labels,
-        [model.config.param_set(name).constrained for name in ranking.labels],
-        *(ranking.bestfit, ranking.uncertainty, *(unit * shift for shift in shifts)),
+        labels,
+        [model.config.param_set(name).constrained for name in labels],
+        *(fit.bestfit[rows], uncertainties, shifts, -shifts, prefit_shifts, -prefit_shifts),
         *(unit * fit.bestfit[index], unit * fit.uncertainty[index]),
     ]
     return (
