@@ -11,6 +11,7 @@ from kitchensink.plots.header import add_header
 from kitchensink.plots.labels import Labels, escape_dollars
 from kitchensink.plots.public import DEFAULT_LABELS, define_figure
 from kitchensink.plots.search import (
+    FAILURE_STYLE,
     draw_counts,
     finish_figure,
     format_mass,
@@ -21,6 +22,7 @@ from kitchensink.plots.style import (
     BACKGROUND_COLOUR,
     COLOURS,
     MARKERS,
+    LineStyle,
     add_legend,
     create_figure,
     create_panels,
@@ -29,7 +31,7 @@ from kitchensink.plots.style import (
 from kitchensink.search.review import criteria
 from kitchensink.search.review.constants import DATA, SIMULATION
 
-_ALLOWED_STYLE = {"color": BACKGROUND_COLOUR, "alpha": 0.3, "lw": 0}
+_ALLOWED_STYLE: LineStyle = {"color": BACKGROUND_COLOUR, "alpha": 0.3, "lw": 0}
 _MAX_FIT_COLUMNS = 3
 
 
@@ -61,13 +63,13 @@ def plot_review_null(
             get_test_style(str(test)),
         )
         uniform = np.arange(1, len(pvalues) + 1) / (len(pvalues) + 1)
-        bounds, low = criteria.compute_pvalue_bounds(len(pvalues)), uniform[0] / 2
+        bounds, low = criteria.compute_pvalue_bounds(len(pvalues)), min(uniform[0] / 2, 0.05)
         bottom = max(min(pvalues[0] / 2, low / 30), 1e-12)
         axes.fill_between(
-            uniform, bottom, bounds.clip(min=bottom), label="Fails the check", **_ALLOWED_STYLE
+            uniform, bottom, bounds.clip(min=bottom), label="Fails the check", **FAILURE_STYLE
         )
         axes.plot([low, 1], [low, 1], "k--", lw=0.8, label="Uniform")
-        axes.plot(uniform, pvalues.clip(min=bottom), "o", color=colour, ms=3, clip_on=False)
+        axes.plot(uniform, pvalues.clip(min=bottom), "o", color=colour, ms=3.5, clip_on=False)
         axes.set(xscale="log", yscale="log", xlim=(low, 1), ylim=(bottom, 1))
         axes.set(xlabel="Uniform quantile", ylabel="Local p-value")
         axes.set_title(f"{name}, {len(pvalues)} experiments")
@@ -87,7 +89,7 @@ def plot_review_injections(
         label = f"Within {bias:.0%}"
         axes.fill_between(ends, (1 - bias) * ends, (1 + bias) * ends, label=label, **_ALLOWED_STYLE)
         axes.plot(ends, ends, "k--", lw=0.8, label="Recovered = injected")
-        axes.plot(rows.injected, rows.recovered, "o", color=colour)
+        axes.plot(rows.injected, rows.recovered, "o", color=colour, clip_on=False)
         quantity = "Injected events" if test == "inclusive" else "Injected events that pass the cut"
         axes.set(xlabel=quantity, ylabel="Recovered events", xlim=ends, ylim=(0, None))
         axes.set_title(f"{labels(signal)}\n{name}")

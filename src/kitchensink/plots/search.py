@@ -17,6 +17,7 @@ from kitchensink.plots.public import DEFAULT_LABELS, define_figure
 from kitchensink.plots.style import (
     BACKGROUND_COLOUR,
     COLOURS,
+    LineStyle,
     add_legend,
     create_figure,
     create_panels,
@@ -25,6 +26,7 @@ from kitchensink.plots.style import (
 
 _INCLUSIVE_COLOUR, _CLASSIFIER_COLOUR = COLOURS[0], COLOURS[2]
 _TAGGER_COLOUR = COLOURS[4]
+FAILURE_STYLE: LineStyle = {"color": COLOURS[1], "alpha": 0.2, "lw": 0}
 _LOG_AXIS_RATIO = 5  # of the highest to the lowest mass, above which the axis is logarithmic
 _MIN_SIGNIFICANCE = -3  # lower ones are drawn there
 _MAX_PVALUE_SIGNIFICANCE = 37  # above it, a p-value underflows
@@ -296,7 +298,7 @@ def plot_checks(
         bounds = axes.get_ylim()
         margin = 0.15 * (bounds[1] - bounds[0])
         edge = bounds[0] - margin if is_margin else bounds[1] + margin
-        axes.axhspan(limit, edge, color=BACKGROUND_COLOUR, alpha=0.3, lw=0, label="Fails the check")
+        axes.axhspan(limit, edge, label="Fails the check", **FAILURE_STYLE)
         axes.set_ylim((edge, bounds[1]) if is_margin else (bounds[0], edge))
     failure = Line2D([], [], ls="", marker="x", color="black", ms=9, label="Failed")
     return finish_figure(figure, best, labels, [] if checks.passed.all() else [failure])

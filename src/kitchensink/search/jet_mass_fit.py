@@ -16,6 +16,7 @@ _START_COUNT, _START_WIDTH = 300, 0.06  # of the events and the kernel that loca
 _RESOLUTION, _RADIATION, _OUTLIER_FRACTION = 0.05, 1500.0, 0.2  # start values; the second in GeV^2
 _SHAPE_BOUNDS = [(0.02, 0.3), (0.02, 0.3), (300, 10_000), (0.03, 0.7)]
 _BROAD_WIDTH, _UNIFORM_FRACTION = 0.15, 0.3  # of the outliers, in log mass
+_RADIATION_ERROR = 0.5  # of the mean shift by the radiation, whose shape is only assumed
 _MAX_SHIFT = 0.4  # of a log mass from its start value
 _BOOTSTRAP_COUNT, _MAX_EVENTS = 30, 2000
 
@@ -51,7 +52,7 @@ def _find_mode(log_masses: FloatArray, weights: FloatArray) -> FloatArray:
 def fit_jet_masses(
     jet_masses: FloatArray, weights: FloatArray, rng: np.random.Generator
 ) -> tuple[FloatArray, FloatArray]:
-    """Return the lighter and the heavier particle's mass, and their bootstrap errors.
+    """Return the lighter and the heavier particle's mass, and their errors.
 
     `jet_masses` is [event, jet] in GeV. `weights` subtract the background.
     """
@@ -61,10 +62,12 @@ def fit_jet_masses(
     bounds = [*((value - _MAX_SHIFT, value + _MAX_SHIFT) for value in mode), *np.log(_SHAPE_BOUNDS)]
     start = np.append(mode, np.log([_RESOLUTION, _RESOLUTION, _RADIATION, _OUTLIER_FRACTION]))
 
-    def fit_masses(counts: FloatArray) -> FloatArray:
+    def fit_parameters(counts: FloatArray) -> FloatArray:
         arguments = jet_masses, counts * weights / weights.sum()
         result = minimize(_compute_loss, start, arguments, "SLSQP", bounds=bounds, tol=1e-7)
-        return np.sort(np.exp(result.x[:2]))
+        return np.exp([*np.sort(result.x[:2]), *result.x[2:]])
 
-    replicas = [fit_masses(rng.exponential(size=len(weights))) for _ in range(_BOOTSTRAP_COUNT)]
-    return fit_masses(np.ones(len(weights))), np.std(replicas, axis=0, ddof=1)
+    replicas = [fit_parameters(rng.exponential(size=len(weights))) for _ in range(_BOOTSTRAP_COUNT)]
+    parameters = fit_parameters(np.ones(len(weights)))
+    masses, shifts = parameters[:2], parameters[4] / (2 * parameters[:2])
+    return masses, np.hypot(np.std(replicas, axis=0, ddof=1)[:2], _RADIATION_ERROR * shifts)

@@ -92,12 +92,16 @@ def format_result(
 
 def format_cross_section(row: Row) -> str:
     """Describe a row of the table `search_cross_sections`."""
+    texts = {
+        "selected_pb": "at least {} pb, from the events that pass the cut",
+        "accepted_pb": "{} pb from the fit of all events",
+    }
     parts = [
-        f"{format_estimate(row, key)} pb {meaning}"
-        for key, meaning in (("accepted_pb", "in all"), ("selected_pb", "after the test's cut"))
+        text.format(format_estimate(row, key))
+        for key, text in texts.items()
         if not math.isnan(_read_number(row, key))
     ]
-    return ", ".join(parts) or "not fitted"
+    return "; ".join(parts) or "not fitted"
 
 
 def format_check_name(check: str) -> str:

@@ -54,7 +54,7 @@ class ReviewSource:
         cls, searched: SearchData, hypotheses: Sequence[Hypothesis], settings: SearchSettings
     ) -> Self:
         """Replace every mass by a draw from an assumed spectrum. No searched mass is read."""
-        ranges = [hypothesis.list_windows()[0].mass_range for hypothesis in hypotheses]
+        ranges = [h.list_windows()[0].mass_range for h in hypotheses if not h.is_wide]
         low, high = np.clip([np.min(ranges), np.max(ranges)], *settings.background.fit_range)
         grid = np.linspace(low, high, _GRID_SIZE)
         exponent = min(_EXPONENT, np.log(_MAX_DENSITY_RATIO) / np.log(max(high / low, 1.01)))

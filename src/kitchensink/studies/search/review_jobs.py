@@ -61,5 +61,5 @@ def build_signal_tables(job: Any) -> dict[str, pd.DataFrame]:
     if hypotheses and (searches := Experiments.from_source(source, hypotheses[0], signal)):
         injections = searches.tabulate_injections(job.params.working_points)
         seeds = searches.tabulate_seeds(injections, job.params.seeds)
-    name = "generic signal" if signal is None else name
+    name = "Generic signal" if signal is None else name
     return {"injections": injections.assign(signal=name), "seeds": seeds.assign(signal=name)}
