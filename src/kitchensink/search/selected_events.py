@@ -146,7 +146,8 @@ def build_feature_tables(
     # Single N-subjettiness values and EFPs are shown only if there is nothing more familiar.
     omitted = {*standard, *MASSES, *list_stored_names()} if standard else set()
     order = order[[names[index] not in omitted for index in order]]
-    quantities |= {names[index]: values[:, index] for index in _choose_features(order, quantiles)}
+    for index in _choose_features(order, quantiles):
+        quantities[names[index]] = values[:, index].astype(float)
     totals = float(masks[0].sum()), expected_count, expected_count
     histograms = [
         _build_histogram(name, np.split(column, boundaries), totals, weights)
