@@ -56,7 +56,7 @@ def _draw_classes(axes: Axes, rows: pd.DataFrame) -> None:
     rows = rows.head(_SHOWN_CLASSES)[::-1]
     positions = np.arange(len(rows))
     axes.barh(positions, rows.value, xerr=rows.error, color=_SIGNAL_COLOUR, alpha=0.3)
-    for position, name in zip(positions, rows.jet_class, strict=True):
+    for position, name in enumerate(rows.jet_class):
         axes.text(0.97, position, name, ha="right", va="center", fontsize=8)
     axes.set(xlabel=f"Mean class probability of $J_{rows.jet.iloc[0]}$", xlim=(0, 1), yticks=[])
 

@@ -106,7 +106,7 @@ def plot_review_spurious_signal(
         label = "Simulation" if name == SIMULATION else f"Toys of the {name}"
         errors = criteria.MAX_DEVIATION * rows.sampling_error
         shift = ScaledTranslation((index - 1.5) / 15, 0, figure.dpi_scale_trans)
-        style = {
+        style: LineStyle = {
             "color": COLOURS[index],
             "fmt": MARKERS[index],
             "transform": axes.transData + shift,

@@ -16,7 +16,9 @@ _START_COUNT, _START_WIDTH = 300, 0.06  # of the events and the kernel that loca
 _RESOLUTION, _RADIATION, _OUTLIER_FRACTION = 0.05, 1500.0, 0.2  # start values; the second in GeV^2
 _SHAPE_BOUNDS = [(0.02, 0.3), (0.02, 0.3), (300, 10_000), (0.03, 0.7)]
 _BROAD_WIDTH, _UNIFORM_FRACTION = 0.15, 0.3  # of the outliers, in log mass
-_RADIATION_ERROR = 0.5  # of the mean shift by the radiation, whose shape is only assumed
+_RADIATION_ERROR = 0.25  # of the mean shift by the radiation, whose shape is only assumed
+_UNEQUAL, _EQUAL = [0, 1, 2, 3, 4, 5], [0, 0, 2, 2, 4, 5]
+_MIN_SPLIT_DEVIANCE = 9.0  # by which two masses must fit better than one
 _MAX_SHIFT = 0.4  # of a log mass from its start value
 _BOOTSTRAP_COUNT, _MAX_EVENTS = 30, 2000
 
@@ -62,12 +64,28 @@ def fit_jet_masses(
     bounds = [*((value - _MAX_SHIFT, value + _MAX_SHIFT) for value in mode), *np.log(_SHAPE_BOUNDS)]
     start = np.append(mode, np.log([_RESOLUTION, _RESOLUTION, _RADIATION, _OUTLIER_FRACTION]))
 
-    def fit_parameters(counts: FloatArray) -> FloatArray:
-        arguments = jet_masses, counts * weights / weights.sum()
-        result = minimize(_compute_loss, start, arguments, "SLSQP", bounds=bounds, tol=1e-7)
-        return np.exp([*np.sort(result.x[:2]), *result.x[2:]])
+    def fit_parameters(counts: FloatArray, indices: list[int]) -> tuple[FloatArray, float]:
+        """Parameters with the same entry in `indices` are equal."""
+        fractions, free = counts * weights / weights.sum(), sorted(set(indices))
+        positions = np.searchsorted(free, indices)
+        result = minimize(
+            lambda values: _compute_loss(values[positions], jet_masses, fractions),
+            start[free],
+            method="SLSQP",
+            bounds=[bounds[index] for index in free],
+            tol=1e-7,
+        )
+        values = np.exp(result.x[positions])
+        return np.append(np.sort(values[:2]), values[2:]), result.fun
 
-    replicas = [fit_parameters(rng.exponential(size=len(weights))) for _ in range(_BOOTSTRAP_COUNT)]
-    parameters = fit_parameters(np.ones(len(weights)))
+    # For one particle, two masses would describe the low tail of its peak.
+    counts, effective_count = np.ones(len(weights)), weights.sum() ** 2 / (weights**2).sum()
+    unequal, equal = (fit_parameters(counts, indices) for indices in (_UNEQUAL, _EQUAL))
+    is_equal = 2 * effective_count * (equal[1] - unequal[1]) < _MIN_SPLIT_DEVIANCE
+    parameters, indices = (equal[0], _EQUAL) if is_equal else (unequal[0], _UNEQUAL)
+    replicas = [
+        fit_parameters(rng.exponential(size=len(weights)), indices)[0][:2]
+        for _ in range(_BOOTSTRAP_COUNT)
+    ]
     masses, shifts = parameters[:2], parameters[4] / (2 * parameters[:2])
-    return masses, np.hypot(np.std(replicas, axis=0, ddof=1)[:2], _RADIATION_ERROR * shifts)
+    return masses, np.hypot(np.std(replicas, axis=0, ddof=1), _RADIATION_ERROR * shifts)
