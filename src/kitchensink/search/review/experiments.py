@@ -90,6 +90,8 @@ class Experiments:
         background, signal = self.background, self.background.signal
         rng = create_rng(background.settings.seed, "review", self.hypothesis.center, *key)
         events, mass = background.draw_events(rng)
+        if not background.source:  # a plugin's test may read the events although they lack features
+            events = EventTable(mass, ArrayFeatures([], np.empty((len(mass), 0))))
         rows = np.resize(rng.permutation(len(signal)), injection)
         signal = signal.take(np.sort(rows[background.spectrum.covers_mass(signal.mass[rows])]))
         all_events, mass = concatenate_events(events, signal), np.append(mass, signal.mass)
