@@ -102,6 +102,14 @@ class ObjectList:
     def count_nearby(self, others: ObjectList, radius: float) -> np.ndarray:
         return self.sum_nearby(others, np.ones(others.counts.sum()), radius)
 
+    def remove_nearby(self, others: ObjectList, radius: float) -> Self:
+        return self.filter_objects(self.count_nearby(others, radius) == 0)
+
+    def read_leading(self, count: int, padding: float) -> dict[str, np.ndarray]:
+        """Return each field as [event, rank] for the `count` objects of highest pT."""
+        indices = self.find_leading(count)
+        return {name: np.append(values, padding)[indices] for name, values in self.fields.items()}
+
 
 def remove_overlap(objects: Mapping[str, ObjectList], radius: float) -> dict[str, ObjectList]:
     """Keep one object for each particle that is reconstructed as several.
@@ -113,8 +121,7 @@ def remove_overlap(objects: Mapping[str, ObjectList], radius: float) -> dict[str
     for name, preferred, overlap_radius in _OVERLAP_RULES:
         for other in preferred:
             if name in result and other in result:
-                is_separate = result[name].count_nearby(result[other], overlap_radius) == 0
-                result[name] = result[name].filter_objects(is_separate)
+                result[name] = result[name].remove_nearby(result[other], overlap_radius)
     isolated = [result[name] for name in ("electron", "muon", "photon") if name in result]
     if isolated and (jets := result.get(LARGE_JET)):
         pt = sum(jets.sum_nearby(other, other.fields["pt"], radius) for other in isolated)

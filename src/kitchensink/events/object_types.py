@@ -19,6 +19,8 @@ LARGE_JET, MISSING_MOMENTUM = "large_jet", "missing_momentum"
 LEPTON_TYPES, JET_TYPES = ("lepton", "electron", "muon"), (LARGE_JET, "b_jet", "jet")
 KINEMATIC_FIELDS = ("pt", "eta", "phi", "mass")
 SMALL_JET_RADIUS = 0.4
+DELPHES_COLLECTIONS = {"Electron": "electron", "Muon": "muon", "Jet": "jet", "FatJet": LARGE_JET}
+DELPHES_LEAVES = dict(zip(("PT", "Eta", "Phi", "Mass"), KINEMATIC_FIELDS, strict=True))
 _COLUMN = re.compile(rf"({'|'.join(OBJECT_TYPES)})(?:([1-9])[_.]|\.)(.+)")
 
 

@@ -96,20 +96,17 @@ def build_object_columns(
     for object_type in OBJECT_TYPES:
         items, is_large = objects.get(object_type, empty), object_type == LARGE_JET
         slot_count = _SLOT_COUNTS.get(object_type, MAX_CHANNEL_OBJECTS)
-        leading = items.find_leading(settings.large_jet_count if is_large else slot_count)
+        slot_count = settings.large_jet_count if is_large else slot_count
+        leading = items.read_leading(slot_count, np.nan)
         names = [*KINEMATIC_FIELDS, *_DEFAULT_FIELDS.get(object_type, ())]
         names += list_requested_fields(settings, object_type)
         if is_large and constituents is None:
             names += items.fields
-        fields = {
-            name: np.append(items.fields[name], np.nan)[leading]
-            for name in names
-            if name in items.fields
-        }
+        fields = {name: leading[name] for name in names if name in leading}
         if is_large and constituents is not None and settings.efp:
-            indices = np.append(items.fields["index"], -1)[leading]
+            indices = np.nan_to_num(leading["index"], nan=-1).astype(int)
             fields |= _compute_substructure(constituents, indices, settings.efp)
-        for rank in range(leading.shape[1]):
+        for rank in range(slot_count):
             for name, values in fields.items():
                 columns[ObjectColumn(object_type, rank + 1, name).name] = values[:, rank]
     return columns

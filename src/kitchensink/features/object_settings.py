@@ -31,36 +31,6 @@ DEFAULT_SELECTIONS = {
     LARGE_JET: ["pt > 200", "abs(eta) < 2.5"],
     MISSING_MOMENTUM: ["pt > 30"],
 }
-# Of each group of alternatives, the first whose fields the collection has is applied.
-DEFAULT_IDENTIFICATIONS = {
-    "electron": [["cutBased >= 2", "DFCommonElectronsLHLoose == 1", "passIso == 1"]],
-    "muon": [
-        # The first is the definition of looseId, which some NanoAOD productions do not fill.
-        ["isPFcand and (isGlobal or isTracker)", "looseId == 1"],
-        ["pfRelIso04_all <= 0.25", "passIso == 1"],
-    ],
-    "photon": [
-        ["cutBased >= 1", "cutBasedBitmap >= 1", "DFCommonPhotonsIsEMTight == 1", "isTightID == 1"],
-        ["electronVeto == 1", "fullID == 1"],
-    ],
-    "jet": [["jetId >= 1", "NNJvtPass == 1", "ID == 1"]],
-}
-# The cut on each b-tagger, in order of preference: approximate medium working points.
-BTAG_CUTS = {
-    "BTag": "bit(BTag, 0)",  # bit 0 is Delphes' default working point
-    **{
-        name: f"{name} > {threshold}"
-        for name, threshold in {
-            "btagDeepFlavB": 0.28,
-            "btagDeepB": 0.45,
-            "btagCSVV2": 0.85,
-            "btagPNetB": 0.25,
-            "btagUParTAK4B": 0.13,
-            "bJetTagDeepCSVBvsAll": 0.45,
-            "MV2c10": 0.64,
-        }.items()
-    },
-}
 # The fields of a stored large jet that become features.
 LARGE_JET_FIELDS = re.compile(
     r"m_?soft_?drop|soft_?drop_?mass|(nsubjettiness)?tau\d+(_wta)?|n[23]b1|[cd]2", re.IGNORECASE

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from kitchensink.errors import InputError
-from kitchensink.events.expressions import parse_expression
+from kitchensink.events.object_identification import BTAG_CUTS, list_cut_fields, list_default_cuts
 from kitchensink.events.object_lists import ObjectList
 from kitchensink.events.object_types import (
     KINEMATIC_FIELDS,
@@ -17,8 +17,6 @@ from kitchensink.events.object_types import (
     parse_object_column,
 )
 from kitchensink.features.object_settings import (
-    BTAG_CUTS,
-    DEFAULT_IDENTIFICATIONS,
     LARGE_JET_FIELDS,
     ObjectSection,
     ObjectSettings,
@@ -36,10 +34,6 @@ _FLAVOR_FIELDS = ("pdgId", "type", "pid", "flavor", "flavour")
 _UNIT_SCAN_ENTRIES = 1000
 _MAX_MEDIAN_GEV = 3000
 _MAX_LISTED_NAMES = 40
-
-
-def _list_names(cuts: Sequence[str]) -> list[str]:
-    return [name for cut in cuts for name in parse_expression(cut).columns.values()]
 
 
 def _format_names(names: Sequence[str]) -> str:
@@ -78,7 +72,9 @@ class StoredObjects:
                 requested = list_requested_fields(settings, object_type)
                 if object_type == "jet":
                     b_jet = sections.b_jet
-                    requested += _list_names((b_jet.selection or []) + (b_jet.identification or []))
+                    requested += list_cut_fields(
+                        (b_jet.selection or []) + (b_jet.identification or [])
+                    )
                 stored._add_collection(object_type, name, section, requested)
         name = sections.missing_momentum.collection
         if components := collections.find_missing_momentum(tree, name):
@@ -102,11 +98,7 @@ class StoredObjects:
             )
         cuts = section.identification
         if cuts is None:
-            cuts = [
-                cut
-                for group in DEFAULT_IDENTIFICATIONS.get(object_type, [])
-                for cut in [cut for cut in group if fields.keys() >= {*_list_names([cut])}][:1]
-            ]
+            cuts = list_default_cuts(object_type, fields)
             if collections.matches_collection(collections.LEPTON_COLLECTION, name):
                 if not (flavors := collections.filter_fields(fields, _FLAVOR_FIELDS)):
                     raise InputError(
@@ -114,7 +106,7 @@ class StoredObjects:
                         f"Select the flavor in objects.{object_type}.identification."
                     )
                 cuts.append(f"abs({next(iter(flavors))}) == {FLAVORS[object_type]}")
-        required = _list_names([*cuts, *(section.selection or [])])
+        required = list_cut_fields([*cuts, *(section.selection or [])])
         used = collections.filter_fields(fields, [*required, *requested, "charge"])
         if missing := [n for n in required if n not in used and n.lower() not in KINEMATIC_FIELDS]:
             raise InputError(

@@ -11,42 +11,42 @@ import numpy as np
 
 from kitchensink._utils.atomic import PathLike
 from kitchensink.errors import InputError
+from kitchensink.events.object_identification import (
+    BTAG_CUTS,
+    DEFAULT_IDENTIFICATIONS,
+    list_cut_fields,
+    list_default_cuts,
+)
+from kitchensink.events.object_lists import ObjectList
+from kitchensink.events.object_types import DELPHES_COLLECTIONS, DELPHES_LEAVES, SMALL_JET_RADIUS
 from kitchensink.io.branch_choices import BTAG, BranchCounts, Branches
 from kitchensink.io.delphes import WEIGHTS, check_weights_requested, to_weight_collection
 from kitchensink.io.nanoaod import KINEMATICS, count_tagged_jets
 from kitchensink.io.readers.base import Collections
 from kitchensink.io.root_generators import NANOAOD_WEIGHT as WEIGHT
-from kitchensink.io.root_trees import Arrays, Tree
+from kitchensink.io.root_trees import Arrays, Tree, count_values, flatten_values
 
 _MIN_PT = {"Electron": 10, "Muon": 10, "Jet": 20, "FatJet": 200}  # GeV, as in Delphes' CMS card
-# Inclusive; each applies if all files of the sample have the column.
-_QUALITY_RANGES: dict[str, dict[str, tuple[float, float]]] = {
-    "Electron": {"cutBased": (2, np.inf)},
-    "Muon": {"looseId": (1, 1), "pfRelIso04_all": (-np.inf, 0.25)},
-    "Jet": {"jetId": (1, np.inf)},
-    "FatJet": {},
-}
-_MUON_FLAGS = ("Muon_isPFcand", "Muon_isGlobal", "Muon_isTracker")  # which define looseId
-_OVERLAP_RADIUS = 0.4
-_BTAG_THRESHOLDS = {  # approximate medium working points, in order of preference
-    "Jet_btagDeepFlavB": 0.28,
-    "Jet_btagDeepB": 0.45,
-    "Jet_btagCSVV2": 0.85,
-    "Jet_btagPNetB": 0.25,
-    "Jet_btagUParTAK4B": 0.13,
-}
+_BTAG_COLUMNS = [f"Jet_{name}" for name in BTAG_CUTS if name.startswith("btag")]
 _MET = "missing momentum"
 _MET_COLLECTIONS = ("MET", "PuppiMET", "PFMET")
-_DELPHES_LEAVES = {"PT": "pt", "Eta": "eta", "Phi": "phi", "Mass": "mass"}
 
 
 def count_branch_values(tree: Tree) -> BranchCounts:
-    """An optional column is a quantity, whose other alternative is the empty string."""
-    optional = [f"{name}_{field}" for name, fields in _QUALITY_RANGES.items() for field in fields]
+    """An optional column is a quantity, whose other alternative is the empty string.
+
+    So an identification cut applies only if all files of the sample have its columns.
+    """
+    optional = [
+        f"{name}_{field}"
+        for name in _MIN_PT
+        for group in DEFAULT_IDENTIFICATIONS.get(DELPHES_COLLECTIONS[name], [])
+        for field in list_cut_fields(group)
+    ]
     return {
-        BTAG: count_tagged_jets(tree, _BTAG_THRESHOLDS),
+        BTAG: count_tagged_jets(tree, _BTAG_COLUMNS),
         _MET: {name: 1 for name in _MET_COLLECTIONS if f"{name}_pt" in tree},
-    } | {name: {name: 1, "": 1} if name in tree else {"": 1} for name in (*optional, *_MUON_FLAGS)}
+    } | {name: {name: 1, "": 1} if name in tree else {"": 1} for name in optional}
 
 
 def _list_columns(tree: Tree, path: PathLike, branches: Branches) -> list[str]:
@@ -68,36 +68,28 @@ def check_objects(tree: Tree, path: PathLike, branches: Branches, collections: C
     check_weights_requested(tree, WEIGHT, path, collections)
 
 
-def _complete_muon_id(arrays: Arrays) -> Arrays:
-    """Compute looseId from its definition, since some productions do not fill the branch."""
-    if not all(name in arrays for name in _MUON_FLAGS):
-        return arrays
-    is_particle_flow, is_global, is_tracker = (arrays[name] for name in _MUON_FLAGS)
-    return arrays | {"Muon_looseId": is_particle_flow & (is_global | is_tracker)}
+def _select_collection(arrays: Arrays, name: str, path: PathLike) -> ObjectList:
+    fields = {
+        column.removeprefix(f"{name}_"): flatten_values(values)
+        for column, values in arrays.items()
+        if column.startswith(f"{name}_")
+    }
+    cuts = [f"pt > {_MIN_PT[name]}", *list_default_cuts(DELPHES_COLLECTIONS[name], fields)]
+    return ObjectList(count_values(arrays[f"{name}_pt"]), fields).select_objects(cuts, str(path))
 
 
-def _select_collection(arrays: Arrays, name: str) -> ak.Array:
-    leaves = {leaf: arrays[f"{name}_{field}"] for leaf, field in _DELPHES_LEAVES.items()}
-    if name == "Jet":
-        btag = next(column for column in _BTAG_THRESHOLDS if column in arrays)
-        leaves["BTag"] = ak.values_astype(arrays[btag] > _BTAG_THRESHOLDS[btag], np.uint32)
-    is_selected = leaves["PT"] > _MIN_PT[name]
-    for field, (low, high) in _QUALITY_RANGES[name].items():
-        if (values := arrays.get(f"{name}_{field}")) is not None:
-            is_selected = is_selected & (values >= low) & (values <= high)
-    return ak.zip(leaves)[is_selected]
+def _to_collection(objects: ObjectList, path: PathLike) -> ak.Array:
+    leaves = {leaf: objects.fields[field] for leaf, field in DELPHES_LEAVES.items()}
+    for tagger in BTAG_CUTS.keys() & objects.fields.keys():
+        leaves["BTag"] = objects.evaluate_cuts([BTAG_CUTS[tagger]], str(path)).astype(np.uint32)
+    return ak.unflatten(ak.zip(leaves), objects.counts)
 
 
-def _remove_overlap(jets: ak.Array, leptons: ak.Array) -> ak.Array:
-    jet, lepton = ak.unzip(ak.cartesian([jets[["Eta", "Phi"]], leptons], nested=True))
-    delta_phi = (jet.Phi - lepton.Phi + np.pi) % (2 * np.pi) - np.pi
-    return jets[ak.all(np.hypot(jet.Eta - lepton.Eta, delta_phi) > _OVERLAP_RADIUS, axis=2)]
-
-
-def _build_objects(arrays: Arrays, event_count: int) -> dict[str, ak.Array]:
-    objects = {name: _select_collection(arrays, name) for name in _MIN_PT}
+def _build_objects(arrays: Arrays, event_count: int, path: PathLike) -> dict[str, ak.Array]:
+    lists = {name: _select_collection(arrays, name, path) for name in _MIN_PT}
     for name in ("Electron", "Muon"):
-        objects["Jet"] = _remove_overlap(objects["Jet"], objects[name])
+        lists["Jet"] = lists["Jet"].remove_nearby(lists[name], SMALL_JET_RADIUS)
+    objects = {name: _to_collection(items, path) for name, items in lists.items()}
     ht = sum(ak.sum(objects[name].PT, axis=1) for name in ("Jet", "Electron", "Muon"))
     met = next(name for name in _MET_COLLECTIONS if f"{name}_pt" in arrays)
     missing_et = ak.zip({"MET": arrays[f"{met}_pt"], "Phi": arrays[f"{met}_phi"]})
@@ -118,5 +110,5 @@ def iter_objects(
     size: int,
 ) -> Iterator[tuple[np.ndarray, dict[str, ak.Array]]]:
     for entry, arrays in tree.iter_arrays(_list_columns(tree, path, branches), start, stop, size):
-        objects = _build_objects(_complete_muon_id(arrays), len(entry))
+        objects = _build_objects(arrays, len(entry), path)
         yield entry, {name: objects[name][list(leaves)] for name, leaves in collections.items()}

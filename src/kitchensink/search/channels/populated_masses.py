@@ -12,7 +12,8 @@ from kitchensink._utils.parameters import MAX_CENTERS
 from kitchensink.errors import ConfigError
 
 MIN_SIDEBAND_EVENTS = 10
-_SIDEBAND_OFFSETS = np.array([-10, -3, 3, 10])  # in resolutions
+# Intervals, in resolutions from the tested mass.
+_LOWER_SIDEBAND, _FAR_LOWER_SIDEBAND, _UPPER_SIDEBAND = (-10, -3), (-14, -8), (3, 9)
 _MASS_BOUNDS = (1e-6, 1e9)
 
 
@@ -21,11 +22,16 @@ def is_populated(
 ) -> NDArray[np.bool]:
     """Test whether the lower sideband of each center has enough events.
 
-    With `must_fall`, it also needs more than the upper one, which excludes a threshold's turn-on.
+    With `must_fall`, the far lower sideband also needs more than the upper one. That skips the
+    maximum after a threshold's turn-on, which is as narrow as a wide peak of jets.
     """
-    edges = np.multiply.outer((1 + resolution) ** _SIDEBAND_OFFSETS, centers)
-    lower, _, upper = np.diff(np.searchsorted(sorted_mass, edges), axis=0)
-    return (lower >= MIN_SIDEBAND_EVENTS) & ((lower > upper) | (not must_fall))
+
+    def count_events(interval: tuple[int, int]) -> NDArray[np.intp]:
+        edges = np.multiply.outer((1 + resolution) ** np.array(interval), centers)
+        return np.diff(np.searchsorted(sorted_mass, edges), axis=0)[0]
+
+    is_falling = count_events(_FAR_LOWER_SIDEBAND) > count_events(_UPPER_SIDEBAND)
+    return (count_events(_LOWER_SIDEBAND) >= MIN_SIDEBAND_EVENTS) & (is_falling | (not must_fall))
 
 
 def list_populated_masses(
@@ -40,7 +46,7 @@ def list_populated_masses(
     if len(sorted_mass) == 0:
         return []
     first, last = np.log(sorted_mass[[0, -1]].clip(*_MASS_BOUNDS)) / math.log1p(resolution)
-    grid = (1 + resolution) ** np.arange(math.floor(first), last + _SIDEBAND_OFFSETS[-1])
+    grid = (1 + resolution) ** np.arange(math.floor(first), last - _LOWER_SIDEBAND[0])
     centers = grid[is_populated(sorted_mass, grid, resolution, must_fall)]
     if len(centers) > MAX_CENTERS:
         raise ConfigError(
