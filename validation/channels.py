@@ -39,9 +39,9 @@ SIGNAL_CHANNELS = {
     "three_jets": "jet_jet_jet",
     "two_leptons": "muon_muon",
 }
-_INJECTIONS = (20 * 1.4 ** np.arange(13)).round().astype(int).tolist()
+_INJECTIONS = (20 * 1.5 ** np.arange(11)).round().astype(int).tolist()
 _MANUAL_RANGE = (0.75, 1.25)  # of that channel, as fractions of the signal's mass
-_MIN_RIVAL_SHARE = 0.3  # of the signal in the peak of its own channel
+_RIVAL_COUNT = 10  # the channels with the most signal in their peaks
 
 
 @functools.cache
@@ -100,7 +100,7 @@ def measure_signal(directory: Path, name: str) -> None:
     background, signal = load_table(directory, "background_*"), load_table(directory, name)
     centers, channel = list_centers(background), SIGNAL_CHANNELS[name]
     peaks = {other: find_peak(signal, other, masses) for other, masses in centers.items()}
-    center, peak_count = peaks[channel]
+    center = peaks[channel][0]
     manual = SearchOptions(
         mass_range=[center * factor for factor in _MANUAL_RANGE],
         resolution=get_resolution(CHANNELS[channel], None),
@@ -123,7 +123,7 @@ def measure_signal(directory: Path, name: str) -> None:
     envelope = np.maximum.accumulate(significances)
     by_hand, automatic = np.interp(thresholds, envelope, counts, right=np.nan)
     print(f"{name}: by hand {by_hand:.0f}, auto {automatic:.0f}, of {mass_counts} masses")
-    rivals = [n for n, (_, count) in peaks.items() if count >= _MIN_RIVAL_SHARE * peak_count]
+    rivals = {channel, *sorted(peaks, key=lambda other: -peaks[other][1])[:_RIVAL_COUNT]}
     ranking = pd.Series({other: compute_significance(table, other) for other in rivals})
     ranking = ranking.map(lambda value: correct_for_trials(value, mass_counts[1])[1])
     print(f"{name}: global, of {len(rivals)}", ranking.nlargest(4).round(1).to_dict(), flush=True)

@@ -209,7 +209,10 @@ def add_channel_features(
     report: dict[str, str | None] = {
         name: None if high[name] + (name in incomplete) > low[name] else "constant" for name in low
     }
-    if (channel.objects or []).count(LARGE_JET) == 1:
+    if MISSING_MOMENTUM in (objects := channel.objects or []):
+        # They give the jet's pT, and with it the transverse mass.
+        report |= dict.fromkeys(filter(SUBSTRUCTURE.fullmatch, report), "only for the taggers")
+    if objects.count(LARGE_JET) == 1:
         report |= {n: "a copy for the taggers" for n in report if n.endswith(("_j2", "delta_mj"))}
     names = [name for name, reason in report.items() if reason != "constant"]
     fill_values = {name: np.floor(low[name]) - 1 for name in names}
