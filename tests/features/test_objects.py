@@ -11,12 +11,12 @@ import uproot
 import vector
 
 from kitchensink.errors import InputError
-from kitchensink.features import dijet_features
+from kitchensink.features import channel_events, dijet_features
 from kitchensink.features.channel_events import add_channel_features, select_channel
 from kitchensink.features.object_files import ObjectFile
 from kitchensink.features.object_settings import ChannelSection, ObjectSettings
 from kitchensink.search.channels.library import read_object_table
-from tests.helpers.objects import create_object, write_ntuple
+from tests.helpers.objects import create_object, write_ntuple, write_pair_ntuple
 
 
 def read_objects(path, key=None, **settings):
@@ -130,7 +130,20 @@ def test_a_table_channel_has_the_rows_with_its_mass(tmp_path):
     events, report = read_channel(path, mass="mjj", selection=["mjj < 8"])
     assert (events.mass.tolist(), report) == ([5, 7], {"x": None})
     assert events.read_features(["x"]).ravel().tolist() == [3, 4.5]
+    assert read_channel(path, mass="2 * x")[1] == {}
     assert read_channel(path, mass="m_ee")[0].mass.tolist() == [2, 3]
+
+
+def test_features_on_disk_equal_those_in_memory(tmp_path, monkeypatch):
+    path = write_pair_ntuple(tmp_path / "a.parquet", np.arange(50.0, 90), np.arange(500.0, 520))
+    expected, _ = read_channel(path, objects=["photon", "jet"])
+    monkeypatch.setattr(channel_events, "_MAX_LOADED_CELLS", 0)
+    monkeypatch.setattr(channel_events, "count_chunk_rows", lambda column_count: 3)
+    actual, _ = read_channel(path, objects=["photon", "jet"])
+    assert type(actual.features) is not type(expected.features)
+    rows, names = np.array([19, 0, 7, 8, 3]), expected.features.names
+    assert "delta_eta_photon1_jet1" in names
+    np.testing.assert_array_equal(*(x.take(rows).read_features(names) for x in (actual, expected)))
 
 
 def test_hepmc_objects_are_isolated_and_b_tagged(tmp_path):
@@ -172,6 +185,7 @@ def test_atlas_leptons_are_split_by_flavor_and_converted_to_gev(reference_direct
     np.testing.assert_allclose(table.lepton1_pt, ak.max(arrays.lep_pt, axis=1) / 1000, rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_the_channel_of_two_large_jets_has_the_papers_features(reference_directory):
     path = reference_directory / "delphes/small_2prong.root"
     expected = dijet_features(path, degree=2).set_index("entry")

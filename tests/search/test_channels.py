@@ -60,6 +60,12 @@ def test_the_global_pvalue_counts_the_tests_of_all_channels(result):
     assert (headline.channel, headline.planned_tests) == ("photon_jet", trial_count)
 
 
+def test_the_map_has_a_cell_for_each_tested_mass(result):
+    axes = result.plot().axes[0]
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["muon_muon", "photon_jet"]
+    assert len(axes.patches) == len(result.table)
+
+
 def test_a_stored_result_is_equal(result, tmp_path):
     result.save(tmp_path / "result.npz")
     loaded = load_channel_result(tmp_path / "result.npz")

@@ -48,6 +48,10 @@ def build_layout(
     ]
     masses = list_mass_columns(names.names, settings.roles) if is_table else []
     reasons = {name: columns.reasons.get(name) for name in names.names}
+    for text in settings.channel_masses:
+        inputs = names.list_direct_inputs(text)
+        inputs += [source for name in inputs for source in names.list_inputs(name)]
+        reasons |= dict.fromkeys(inputs, "determines a channel's mass")
     reasons |= dict.fromkeys(masses, ROLE_REASONS["mass"])
     candidates = names.names if is_table else settings.definitions
     shared = [name for name in candidates if reasons[name] in (None, "empty")]

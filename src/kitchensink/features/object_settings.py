@@ -115,13 +115,16 @@ class ObjectSettings(TableSettings):
     efp: Sequence[Any] | None = (MAX_DEGREE, 1.0)  # degree and beta; None for no substructure
     large_jet_count: int = 2
     channel_expressions: Sequence[str] = ()
+    channel_masses: Sequence[str] = ()  # those of `channel_expressions` that give a mass
 
     @classmethod
     def from_channels(cls, channels: Sequence[ChannelSection], **fields: Any) -> Self:
         """Return settings under which the table has all that `channels` use."""
         counts = [(channel.objects or []).count(LARGE_JET) for channel in channels]
         texts = sorted({text for channel in channels for text in channel.list_expressions()})
-        return cls(large_jet_count=max([2, *counts]), channel_expressions=texts, **fields)
+        masses = sorted({channel.mass for channel in channels if channel.mass})
+        fields |= {"channel_expressions": texts, "channel_masses": masses}
+        return cls(large_jet_count=max([2, *counts]), **fields)
 
     def list_used_names(self) -> list[str]:
         """List the column names in all expressions."""

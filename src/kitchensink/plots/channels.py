@@ -10,35 +10,22 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from kitchensink.plots.header import add_result_header
 from kitchensink.plots.labels import Labels
-from kitchensink.plots.style import COLOURS, add_legend, use_style
+from kitchensink.plots.public import DEFAULT_LABELS, define_figure
+from kitchensink.plots.style import COLOURS, add_legend
 
 _MAX_SIGNIFICANCE = 6
 _ROW_INCHES, _MARGIN_INCHES = 0.135, 2.0
 _UNTESTED_COLOUR = "#d9dcdf"
 
 
-@use_style()
+@define_figure("search_channel_windows", "search_known_particles", "search_result")
 def plot_channel_map(
-    table: pd.DataFrame, known_particles: pd.DataFrame, result: pd.DataFrame, labels: Labels
+    table: pd.DataFrame,
+    known_particles: pd.DataFrame,
+    result: pd.DataFrame,
+    labels: Labels = DEFAULT_LABELS,
 ) -> Figure:
-    """Plot the largest local significance of each mass in each channel.
-
-    Parameters
-    ----------
-    table : DataFrame
-        `ChannelScanResult.table`.
-    known_particles : DataFrame
-        `ChannelScanResult.known_particles`.
-    result : DataFrame
-        `ChannelScanResult.build_headline()`, with the columns that the workflow adds.
-    labels : Labels
-        The names of samples.
-
-    Returns
-    -------
-    Figure
-        One row for each channel.
-    """
+    """Plot the largest local significance of each mass in each channel."""
     best, names = result.iloc[0], table.channel.astype(str).unique().tolist()
     figure = Figure((7.5, _MARGIN_INCHES + _ROW_INCHES * max(len(names), 8)), layout="constrained")
     axes, rows = figure.subplots(), table.channel.astype(str).map(names.index)

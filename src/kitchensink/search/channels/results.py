@@ -1,5 +1,6 @@
 """The result of a scan over channels."""
 
+import importlib
 import io
 import json
 import os
@@ -8,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,9 @@ from kitchensink.search.channels.reporting import format_channel_lines
 from kitchensink.search.reporting import format_result
 from kitchensink.search.results import ScanResult, load_result
 from kitchensink.search.trials import correct_for_trials
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 KNOWN_COLUMNS = [
     *("particle", "known_mass", "mass", "mass_error", "width", "width_error", "signal_count"),
@@ -51,6 +55,11 @@ class ChannelScanResult:
     ----------
     outcomes : mapping
         What each channel's scan gave. Read it through the properties.
+
+    Attributes
+    ----------
+    table : DataFrame
+        The rows of `ScanResult.table` of all channels, with `channel`.
     """
 
     outcomes: Mapping[str, ChannelOutcome]
@@ -67,7 +76,6 @@ class ChannelScanResult:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """The rows of `ScanResult.table` of all channels, with `channel`."""
         return _concatenate_tables({name: item.table for name, item in self.results.items()})
 
     @property
@@ -153,6 +161,24 @@ class ChannelScanResult:
             excesses=self.excesses,
         )
         return combined.build_headline().assign(channels=len(self.results))
+
+    def plot(self, mass_unit: str = "GeV") -> Figure:
+        """Draw the map of the local significance by channel and mass.
+
+        Parameters
+        ----------
+        mass_unit : str
+            The unit of the masses.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A notebook shows it, and `savefig` writes it.
+        """
+        # By name, which keeps the figures' code out of the hash that an unblinding freezes.
+        plots = importlib.import_module("kitchensink.plots.channels")
+        headline = self.build_headline().assign(mass_unit=mass_unit)
+        return plots.plot_channel_map(self.table, self.known_particles, headline)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write all channels to one file, which `load_channel_result` reads.
