@@ -3,7 +3,7 @@
 Usage: python -m validation.channels DIRECTORY COMMAND [ARGUMENT...], where a command is
 
     signals [NAME...]     the signal events that a global 5 sigma takes, and the best channel there
-    background            the inclusive fits of all channels, on the whole background
+    background [reversed] the inclusive fits of all channels, on the whole background; resumable
     hypotheses COUNT      all tests at COUNT random masses of random channels, on the same events
     nulls COUNT           all tests of all channels, on each of COUNT disjoint parts of them
 """
@@ -24,7 +24,11 @@ from kitchensink.features.object_files import ObjectFile
 from kitchensink.features.object_settings import ObjectSettings
 from kitchensink.search.channels.catalog import get_resolution, list_auto_channels
 from kitchensink.search.channels.library import read_object_table
-from kitchensink.search.channels.results import ChannelOutcome, ChannelScanResult
+from kitchensink.search.channels.results import (
+    ChannelOutcome,
+    ChannelScanResult,
+    load_channel_result,
+)
 from kitchensink.search.channels.scanning import ChannelScanner
 from kitchensink.search.options import SearchOptions
 from kitchensink.search.taggers.inputs import EFP_DEGREE
@@ -129,12 +133,14 @@ def measure_signal(directory: Path, name: str) -> None:
     print(f"{name}: global, of {len(rivals)}", ranking.nlargest(4).round(1).to_dict(), flush=True)
 
 
-def scan_background(table: ObjectTable, options: SearchOptions) -> ChannelScanResult:
-    scanner, outcomes = ChannelScanner(table, options, 0), {}
-    for name, channel in CHANNELS.items():
-        outcomes[name] = scanner.scan_channel(name, channel)
-        if (result := outcomes[name].result) and len(result.excesses):
-            print(name, result, flush=True)
+def fit_background(directory: Path, is_reversed: bool) -> ChannelScanResult:
+    """Keep each channel's result in a file, so that a second process can start at the other end."""
+    options, outcomes = SearchOptions(disabled_tests=["classifier", "tagger"]), {}
+    scanner = ChannelScanner(load_table(directory, "background_*"), options, 0)
+    for name in reversed(CHANNELS) if is_reversed else CHANNELS:
+        if not (path := directory / f"inclusive_{name}.npz").exists():
+            ChannelScanResult({name: scanner.scan_channel(name, CHANNELS[name])}).save(path)
+        outcomes |= load_channel_result(path).outcomes
     return ChannelScanResult(outcomes)
 
 
@@ -161,8 +167,7 @@ def main(directory: str, command: str, *arguments: str) -> None:
         for name in arguments or SIGNAL_CHANNELS:
             measure_signal(Path(directory), name)
     elif command == "background":
-        result = scan_background(background, SearchOptions(disabled_tests=["classifier", "tagger"]))
-        result.save(Path(directory, "inclusive_result.npz"))
+        result = fit_background(Path(directory), bool(arguments))
         print(result, summarize_tails(result.table), sep="\n")
     elif command == "hypotheses":
         rows = pd.concat(iter_random_hypotheses(background, int(arguments[0])))
@@ -171,7 +176,9 @@ def main(directory: str, command: str, *arguments: str) -> None:
     else:
         order = np.random.default_rng(0).permutation(len(background.events))
         for rows in np.array_split(order, int(arguments[0])):
-            print(scan_background(take_events(background, np.sort(rows)), SearchOptions()))
+            scanner = ChannelScanner(take_events(background, np.sort(rows)), SearchOptions(), 0)
+            outcomes = {name: scanner.scan_channel(name, item) for name, item in CHANNELS.items()}
+            print(ChannelScanResult(outcomes), flush=True)
 
 
 if __name__ == "__main__":

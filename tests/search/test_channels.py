@@ -99,6 +99,11 @@ def test_no_peak_changes_whether_its_own_mass_is_tested(seed, must_fall):
         assert (center in with_peak) == (center in tested)
 
 
+@pytest.mark.parametrize("must_fall", [False, True])
+def test_masses_above_the_last_event_are_tested(must_fall):
+    assert list_populated_masses(np.geomspace(100, 200, 1000), 0.04, must_fall)[-1] > 400
+
+
 def test_the_catalog_has_distinct_final_states():
     channels = list_auto_channels(OBJECT_TYPES, [])
     assert len({tuple(sorted(channel.objects)) for channel in channels.values()}) == len(channels)

@@ -12,9 +12,16 @@ from kitchensink._utils.parameters import MAX_CENTERS
 from kitchensink.errors import ConfigError
 
 MIN_SIDEBAND_EVENTS = 10
-# Intervals, in resolutions from the tested mass.
-_LOWER_SIDEBAND, _FAR_LOWER_SIDEBAND, _UPPER_SIDEBAND = (-10, -3), (-14, -8), (3, 9)
+# In resolutions from the tested mass. The lower sideband is as wide as that of the widest fit.
+_GAP, _MAX_LOWER_EXTENT = 3, 50
+_MIN_MASS_FRACTION = 0.4
+_FAR_LOWER_SIDEBAND, _UPPER_SIDEBAND = (-14, -8), (_GAP, 9)
+_MAX_TAIL_FRACTION = 0.05  # of the upper sideband's events over the lower one's
 _MASS_BOUNDS = (1e-6, 1e9)
+
+
+def _get_lower_extent(resolution: float) -> float:
+    return min(_MAX_LOWER_EXTENT, -math.log(_MIN_MASS_FRACTION, 1 + resolution))
 
 
 def is_populated(
@@ -22,16 +29,19 @@ def is_populated(
 ) -> NDArray[np.bool]:
     """Test whether the lower sideband of each center has enough events.
 
-    With `must_fall`, the far lower sideband also needs more than the upper one. That skips the
-    maximum after a threshold's turn-on, which is as narrow as a wide peak of jets.
+    With `must_fall`, the upper sideband also needs fewer than the far lower one, unless it is in
+    the spectrum's tail. That skips the maximum after a threshold's turn-on, which is as narrow as
+    a wide peak of jets.
     """
 
-    def count_events(interval: tuple[int, int]) -> NDArray[np.intp]:
-        edges = np.multiply.outer((1 + resolution) ** np.array(interval), centers)
+    def count_events(*offsets: float) -> NDArray[np.intp]:
+        edges = np.multiply.outer((1 + resolution) ** np.array(offsets), centers)
         return np.diff(np.searchsorted(sorted_mass, edges), axis=0)[0]
 
-    is_falling = count_events(_FAR_LOWER_SIDEBAND) > count_events(_UPPER_SIDEBAND)
-    return (count_events(_LOWER_SIDEBAND) >= MIN_SIDEBAND_EVENTS) & (is_falling | (not must_fall))
+    lower = count_events(-_get_lower_extent(resolution), -_GAP)
+    bound = np.maximum(count_events(*_FAR_LOWER_SIDEBAND), _MAX_TAIL_FRACTION * lower)
+    is_falling = count_events(*_UPPER_SIDEBAND) <= bound
+    return (lower >= MIN_SIDEBAND_EVENTS) & (is_falling | (not must_fall))
 
 
 def list_populated_masses(
@@ -41,12 +51,12 @@ def list_populated_masses(
 
     >>> masses = list_populated_masses(np.geomspace(100, 200, 1000), 0.04, False)
     >>> masses[:2], masses[-1]
-    ([115.1, 119.7], 283.7)
+    ([115.1, 119.7], 491.2)
     """
     if len(sorted_mass) == 0:
         return []
     first, last = np.log(sorted_mass[[0, -1]].clip(*_MASS_BOUNDS)) / math.log1p(resolution)
-    grid = (1 + resolution) ** np.arange(math.floor(first), last - _LOWER_SIDEBAND[0])
+    grid = (1 + resolution) ** np.arange(math.floor(first), last + _get_lower_extent(resolution))
     centers = grid[is_populated(sorted_mass, grid, resolution, must_fall)]
     if len(centers) > MAX_CENTERS:
         raise ConfigError(
