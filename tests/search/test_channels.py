@@ -51,13 +51,14 @@ def test_a_known_particle_does_not_hide_a_new_one(result):
 
 
 def test_the_global_pvalue_counts_the_tests_of_all_channels(result):
-    trial_count = sum(item.table.planned_tests.sum() for item in result.results.values())
+    trial_count = result.channels.hypotheses.sum()  # each has one test
+    assert trial_count > len(result.table)
     expected = trial_count * norm.sf(result.table.inclusive_significance.max())
     assert result.global_pvalue == pytest.approx(expected, rel=1e-6)
     for significance in (result.global_significance, result.excesses.global_significance[0]):
         assert significance == pytest.approx(norm.isf(expected))
     headline = result.build_headline().iloc[0]
-    assert (headline.channel, headline.planned_tests) == ("photon_jet", trial_count)
+    assert (headline.channel, headline.planned_tests) == ("photon_jet", len(result.table))
 
 
 def test_the_map_has_a_cell_for_each_tested_mass(result):

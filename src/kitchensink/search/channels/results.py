@@ -34,6 +34,7 @@ KNOWN_COLUMNS = [
 class ChannelOutcome(NamedTuple):
     definition: Mapping[str, Any]  # a ChannelSection
     event_count: int
+    mass_count: int  # of planned masses, including those that are too empty for `result`
     known_particles: pd.DataFrame  # with KNOWN_COLUMNS
     result: ScanResult | None  # None if no mass is populated
 
@@ -84,14 +85,19 @@ class ChannelScanResult:
         ranks = self.table[["significance"]].assign(negative_pvalue=-self.table.local_pvalue)
         return self.table.channel[ranks.sort_values(list(ranks), ascending=False).index[0]]
 
+    @property
+    def mass_count(self) -> int:
+        """The number of masses that share the trials. `table` omits the nearly empty ones."""
+        return sum(outcome.mass_count for outcome in self.outcomes.values())
+
     def _correct_for_masses(self, significance: float) -> tuple[float, float]:
         """Correct a value of `table.significance`, which includes the trials of its own mass."""
-        return correct_for_trials(significance, len(self.table))
+        return correct_for_trials(significance, self.mass_count)
 
     @property
     def global_pvalue(self) -> float:
         """The p-value of the best hypothesis among all tests of all channels."""
-        return float(np.minimum(self.table.local_pvalue.min() * len(self.table), 1))
+        return float(np.minimum(self.table.local_pvalue.min() * self.mass_count, 1))
 
     @property
     def global_significance(self) -> float:
@@ -103,7 +109,7 @@ class ChannelScanResult:
         """The rows of `ScanResult.excesses`, with `channel`, and global over all channels."""
         tables = {}
         for name, result in self.results.items():
-            trial_count = result.table.planned_tests.mean() * len(self.table)
+            trial_count = result.table.planned_tests.mean() * self.mass_count
             local = result.excesses.local_significance
             corrected = [correct_for_trials(value, trial_count)[1] for value in local]
             tables[name] = result.excesses.assign(global_significance=np.array(corrected))
@@ -120,13 +126,13 @@ class ChannelScanResult:
     def channels(self) -> pd.DataFrame:
         """One row for each channel, with its events, its tested masses and its best one."""
         rows = []
-        for name, (definition, event_count, _, result) in self.outcomes.items():
+        for name, (definition, event_count, mass_count, _, result) in self.outcomes.items():
             row = {
                 "channel": name,
                 "objects": " ".join(definition.get("objects", [])),
                 "selection": "; ".join(definition["selection"]),
                 "events": event_count,
-                "hypotheses": len(result.table) if result else 0,
+                "hypotheses": mass_count,
             }
             if result:
                 table, best = result.table, result.best
@@ -136,7 +142,7 @@ class ChannelScanResult:
                     "resolution": best.resolution / best.center,
                     "center": best.center,
                     "significance": best.significance,
-                    "channel_significance": result.global_significance,
+                    "channel_significance": correct_for_trials(best.significance, mass_count)[1],
                     "global_significance": self._correct_for_masses(best.significance)[1],
                 }
             rows.append(row)
@@ -195,7 +201,7 @@ class ChannelScanResult:
                 if outcome.result:
                     outcome.result.save(result_path := Path(directory, "result.npz"))
                     contents[f"result_{index}"] = result_path.read_bytes()
-        records = json.dumps([[name, *outcome[:2]] for name, outcome in self.outcomes.items()])
+        records = json.dumps([[name, *outcome[:3]] for name, outcome in self.outcomes.items()])
         arrays = {name: np.frombuffer(content, np.uint8) for name, content in contents.items()}
         try:
             save_arrays(path, channels=records, **arrays)
@@ -224,10 +230,12 @@ def load_channel_result(path: str | os.PathLike[str]) -> ChannelScanResult:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     outcomes = {}
     with file, open_archive(file, str(path)) as arrays, tempfile.TemporaryDirectory() as directory:
-        for index, (name, definition, count) in enumerate(json.loads(str(arrays["channels"]))):
+        for index, (name, definition, event_count, mass_count) in enumerate(
+            json.loads(str(arrays["channels"]))
+        ):
             known, result = pd.read_parquet(io.BytesIO(arrays[f"known_{index}"].tobytes())), None
             if f"result_{index}" in arrays:
                 arrays[f"result_{index}"].tofile(result_path := Path(directory, "result.npz"))
                 result = load_result(result_path)
-            outcomes[name] = ChannelOutcome(definition, count, known, result)
+            outcomes[name] = ChannelOutcome(definition, event_count, mass_count, known, result)
     return ChannelScanResult(outcomes)

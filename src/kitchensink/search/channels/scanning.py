@@ -29,6 +29,7 @@ from kitchensink.search.channels.populated_masses import (
 )
 from kitchensink.search.channels.results import KNOWN_COLUMNS, ChannelOutcome
 from kitchensink.search.excesses import build_excess_table
+from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.options import SearchOptions
 from kitchensink.search.settings import SearchData, SearchSettings
 from kitchensink.search.summary import summarise_scan
@@ -38,6 +39,7 @@ from kitchensink.weak.classifier import Classifier, ClassifierSettings, FeatureS
 _DRAWN_COUNT = 10  # of the N-subjettiness values and of the EFPs, as in the dijet paper's Random
 _KNOWN_MASS_TOLERANCE = 1.5  # in resolutions
 _MASK_HALF_WIDTH = 3.5  # in widths of a known particle's peak
+_PEAK_HALF_WIDTH, _MIN_PEAK_EVENTS = 2, 3  # in widths of the wider hypothesis; events
 _logger = logging.getLogger(__name__)
 
 
@@ -55,6 +57,18 @@ def _resolve_features(report: ColumnReport, names: Sequence[str]) -> FeatureSetS
     feature_set = resolve_feature_set("of a channel", definition, usable)
     feature_set["columns"] += [name for name in names if report[name]]
     return cast("FeatureSetSettings", feature_set)
+
+
+def _filter_filled(
+    groups: Sequence[list[Hypothesis]], sorted_mass: np.ndarray
+) -> list[list[Hypothesis]]:
+    """Drop the masses with too few events for any excess. They need no fit, but stay trials."""
+
+    def count_events(hypothesis: Hypothesis) -> int:
+        edges = hypothesis.center + _PEAK_HALF_WIDTH * hypothesis.resolution * np.array([-1, 1])
+        return int(np.diff(sorted_mass.searchsorted(edges))[0])
+
+    return [group for group in groups if count_events(group[-1]) >= _MIN_PEAK_EVENTS]
 
 
 @dataclass(frozen=True)
@@ -116,9 +130,17 @@ class ChannelScanner:
     def scan_channel(self, name: str, channel: ChannelSection) -> ChannelOutcome:
         """Find and mask the peaks of known particles, and then test the channel's masses."""
         selected = select_channel(self.table, channel, name)
-        known = pd.DataFrame(columns=KNOWN_COLUMNS)
-        if not (options := self.plan_options(channel, selected)):
-            return ChannelOutcome(channel.to_dict(), len(selected), known, None)
+        options = self.plan_options(channel, selected)
+        planned = options.build_hypotheses() if options else []
+        outcome = ChannelOutcome(
+            channel.to_dict(),
+            len(selected),
+            len(planned),
+            pd.DataFrame(columns=KNOWN_COLUMNS),
+            None,
+        )
+        if not options or not (filled := _filter_filled(planned, np.sort(selected.mass))):
+            return outcome
         known = pd.DataFrame(
             self._iter_known_peaks(channel, selected, options), columns=KNOWN_COLUMNS
         )
@@ -128,27 +150,26 @@ class ChannelScanner:
         features = _resolve_features(report, events.features.names)
         settings = self._create_settings(options, features)
         data, groups = SearchData(events, settings.background), []
-        for hypotheses in options.build_hypotheses():
+        for hypotheses in filled:
             groups.append(list(iter_trials(data, hypotheses, settings)))
         names = [column for column in features["columns"] if report[column] is None]
         result = summarise_scan(data, groups, names, report, options.working_points)
         models = {h.center: o.model for trials in groups for h, _, o in trials if o.model}
         kept = {center: models[center] for center in models.keys() & {result.best.center}}
         _logger.info("Channel %s: %d events, %d masses", name, len(events), len(groups))
-        return ChannelOutcome(
-            channel.to_dict(), len(events), known, replace(result, classifiers=kept)
-        )
+        return outcome._replace(known_particles=known, result=replace(result, classifiers=kept))
+
+    def _plan_filled(self, name: str, channel: ChannelSection) -> list[list[Hypothesis]]:
+        options = self.plan_options(channel, events := select_channel(self.table, channel, name))
+        return _filter_filled(options.build_hypotheses(), np.sort(events.mass)) if options else []
 
     def check_channels(self, channels: Mapping[str, ChannelSection]) -> None:
         """Refuse repeated events, and channels of which none has a mass to test."""
         events = self.table.events.take(np.flatnonzero(self.table.events.mass > 0))
         events.check_no_duplicates(events.features.names)
-        if not any(
-            self.plan_options(channel, select_channel(self.table, channel, name))
-            for name, channel in channels.items()
-        ):
+        if not any(self._plan_filled(*item) for item in channels.items()):
             raise TooFewEventsError(
-                f"No channel has a mass with {MIN_SIDEBAND_EVENTS} events in its lower sideband, "
-                f"among {len(self.table.events)} events. Add files, or loosen the cuts in "
-                "`selection`, `channels` and `objects`."
+                f"No channel has a mass with events around it and {MIN_SIDEBAND_EVENTS} below it, "
+                f"among {len(self.table.events)} events. Add files, correct any mass_range, or "
+                "loosen the cuts in `selection`, `channels` and `objects`."
             )
