@@ -12,7 +12,7 @@ from kitchensink.features.object_files import ObjectFile
 from kitchensink.features.object_settings import ObjectSettings
 from kitchensink.io.histograms import find_histogram, open_input
 from kitchensink.io.object_collections import find_collection, open_object_tree
-from kitchensink.io.readers import TableReader
+from kitchensink.io.readers import Reader, TableReader
 from kitchensink.io.readers.hepmc import HepMcReader
 from kitchensink.io.readers.pairs import PairReader
 from kitchensink.search.channels.catalog import AUTO, resolve_channels
@@ -20,7 +20,8 @@ from kitchensink.search.channels.catalog import AUTO, resolve_channels
 
 def _has_several_channels(path: str, key: str | None) -> bool:
     """Test for leptons or photons, or for several masses. A `key` can ask for one collection."""
-    if find_histogram(reader := open_input(path, key)):
+    reader = open_input(path, key)
+    if not isinstance(reader, Reader) or find_histogram(reader):
         return False
     if isinstance(reader, HepMcReader):
         return True

@@ -15,7 +15,8 @@ ObjectType = Literal[
     "large_jet", "lepton", "electron", "muon", "photon", "b_jet", "jet", "missing_momentum"
 ]
 OBJECT_TYPES: Final[tuple[str, ...]] = get_args(ObjectType)
-LARGE_JET, MISSING_MOMENTUM = "large_jet", "missing_momentum"
+LARGE_JET: Final = "large_jet"
+MISSING_MOMENTUM: Final = "missing_momentum"
 LEPTON_TYPES, JET_TYPES = ("lepton", "electron", "muon"), (LARGE_JET, "b_jet", "jet")
 KINEMATIC_FIELDS = ("pt", "eta", "phi", "mass")
 SMALL_JET_RADIUS = 0.4

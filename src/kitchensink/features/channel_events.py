@@ -163,9 +163,8 @@ class _ChannelFeatures:
 
     def stack_columns(self, columns: Mapping[str, np.ndarray], names: Sequence[str]) -> np.ndarray:
         values = np.array([columns[name] for name in names], dtype=np.float32).T
-        return np.where(
-            np.isfinite(values), values, np.float32([*map(self.fill_values.get, names)])
-        )
+        fill_values = np.array([self.fill_values[name] for name in names], dtype=np.float32)
+        return np.where(np.isfinite(values), values, fill_values)
 
     def iter_chunks(self, names: Sequence[str], rows: NDArray[np.intp]) -> Iterator[np.ndarray]:
         for chunk in self.iter_rows(rows) if names else ():

@@ -90,7 +90,9 @@ def build_object_columns(
     The large jets' field `index` refers to `constituents`, if those are given.
     """
     visible = [objects[name] for name in ("jet", "lepton", "photon") if name in objects]
-    columns = {HT: sum((x.sum_values(x.fields["pt"]) for x in visible), np.zeros(event_count))}
+    columns: dict[str, np.ndarray] = {
+        HT: sum((x.sum_values(x.fields["pt"]) for x in visible), np.zeros(event_count))
+    }
     empty = ObjectList(np.zeros(event_count, int), dict.fromkeys(KINEMATIC_FIELDS, np.empty(0)))
     columns |= {get_count_name(name): objects.get(name, empty).counts for name in OBJECT_TYPES}
     for object_type in OBJECT_TYPES:

@@ -106,13 +106,14 @@ class ObjectFile(DijetFile):
         settings: TableSettings | Mapping[str, str] | None = None,
     ) -> ObjectFile:
         settings = settings if isinstance(settings, ObjectSettings) else ObjectSettings()
-        if find_histogram(reader := open_input(path, key)):
+        reader = open_input(path, key)
+        if not isinstance(reader, Reader) or find_histogram(reader):
             raise InputError(f"{path}: is a histogram, which has one mass. Remove `channels`.")
         file = cls(str(path), reader.name, key, 0, False, {}, {}, asdict(settings))
         if particles := _inspect_particles(reader, settings):
-            file = cls(**asdict(particles) | {"settings": file.settings, "layout": {}})
+            file = replace(cls(**asdict(particles)), settings=file.settings, layout={})
         with open_object_tree(reader) or nullcontext() as tree:
-            stored = tree and StoredObjects.from_tree(tree, settings, bool(particles))
+            stored = StoredObjects.from_tree(tree, settings, bool(particles)) if tree else None
             if particles or (stored and stored.columns.keys() - {MISSING_MOMENTUM}):
                 return file._inspect_objects(reader, stored, bool(particles))
         return file._inspect_table(reader.open_table())
@@ -224,7 +225,8 @@ class ObjectFile(DijetFile):
             return
         settings = self.object_settings
         with open_object_tree(self.reader) or nullcontext() as tree:
-            stored = tree and StoredObjects.from_tree(tree, settings, self.objects["has_particles"])
+            has_particles = self.objects["has_particles"]
+            stored = StoredObjects.from_tree(tree, settings, has_particles) if tree else None
             for _, frame, _ in self._iter_object_frames(stored, start, stop):
                 if settings.definitions or settings.selection:
                     aliases = map_aliases(frame.columns).items()

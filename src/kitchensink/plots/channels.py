@@ -43,8 +43,8 @@ def plot_channel_map(
     low, high = table.center / factor, table.center * factor
     axes.barh(rows, high - low, 0.85, low, color=colours, linewidth=0)
     if pd.notna(best.global_pvalue):
-        point = best.center, names.index(str(best.channel))
-        axes.plot(*point, "o", ms=9, mfc="none", mec="black", label="Most significant mass")
+        best_point = best.center, names.index(str(best.channel))
+        axes.plot(*best_point, "o", ms=9, mfc="none", mec="black", label="Most significant mass")
     if len(known_particles):
         known_rows = known_particles.channel.astype(str).map(names.index)
         axes.plot(known_particles.mass, known_rows, "*", ms=7, c=COLOURS[0], label="Known particle")

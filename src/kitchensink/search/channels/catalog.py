@@ -72,7 +72,7 @@ def list_auto_channels(types: Collection[str], masses: Sequence[str]) -> dict[st
         channels[name] = ChannelSection(mass=mass if mass.isidentifier() else f"`{mass}`")
     for objects in _iter_final_states(types):
         if objects.count(MISSING_MOMENTUM) <= 1 and objects.count(LARGE_JET) <= 2:
-            channels["_".join(objects)] = ChannelSection(objects=objects)
+            channels["_".join(objects)] = ChannelSection.model_validate({"objects": objects})
     return channels
 
 

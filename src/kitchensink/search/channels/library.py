@@ -128,9 +128,8 @@ def scan_channels(
             f"{unknown[0]} is no setting. Choose from {', '.join(sorted(_OPTION_ARGUMENTS))}."
         )
     try:
-        arguments = _Arguments(
-            channels=channels, objects=objects or {}, selection=selection, random_state=random_state
-        )
+        values = {"channels": channels, "objects": objects or {}, "selection": selection}
+        arguments = _Arguments.model_validate(values | {"random_state": random_state})
     except ValidationError as error:
         details = error.errors()[0]
         location, message = ".".join(map(str, details["loc"])), details["msg"]
