@@ -1,4 +1,5 @@
 SHARD_EVENTS = RUN.config.features.shard_events
+SELECTION_SCRIPT = "select_objects" if RUN.channels else "select_dijets"
 CUT_FLOW_SAMPLES = targets.list_cut_flow_samples(RUN)
 COLUMN_REPORTS = RUN.dijet.columns.build_table_reports(CUT_FLOW_SAMPLES)
 # The location of the shared cache changes no result.
@@ -23,9 +24,9 @@ rule select_dijets:
         input_files=lambda w: DIJET_SHARDS.describe_input_files(w.sample, w.shard),
         jets=RUN.config.jets.to_dict(),
         cache=SHARED_CACHE,
-        code=CODE.hash_with_readers("select_dijets"),
+        code=CODE.hash_with_readers(SELECTION_SCRIPT),
     script:
-        "../scripts/select_dijets.py"
+        f"../scripts/{SELECTION_SCRIPT}.py"
 
 
 rule compute_features:

@@ -1,7 +1,6 @@
 """The first cache stage: a range of a file's entries becomes a shard of selected events."""
 
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NotRequired, Self, TypedDict
@@ -94,8 +93,11 @@ def _write_histogram_shard(file: DijetFile, shard: DijetShardSpec, target: PathL
     write_shard(target, {"entry": np.empty(0, np.int64), "mjj": np.empty(0)}, record)
 
 
-def _write_table_shard(file: DijetFile, shard: DijetShardSpec, target: PathLike) -> None:
+def write_table_shard(file: DijetFile, shard: DijetShardSpec, target: PathLike) -> None:
     """Write the features of the selected rows of a table."""
+    if file.n_events == 0:
+        _write_empty_shard(file, shard, target)
+        return
     assert file.layout is not None
     features, renames = file.layout["features"], shard.get("renames", {})
     role_filter, cut_flow = _RoleFilter.from_shard(shard, file.n_events), Counter[str]()
@@ -139,19 +141,11 @@ def _write_particle_shard(
     write_jets(target, chunks, _build_record(file, shard, cut_flow))
 
 
-def _get_file_class(inspected: Mapping[str, object]) -> type[DijetFile]:
-    if "objects" not in inspected:
-        return DijetFile
-    from kitchensink.features.object_files import ObjectFile
-
-    return ObjectFile
-
-
 def _write_shard(
     path: PathLike, shard: DijetShardSpec, jets: JetSettings, target: PathLike
 ) -> None:
     if inspected := shard.get("inspected"):  # avoids a pass over the whole table in each shard
-        file = _get_file_class(inspected)(**inspected)
+        file = DijetFile(**inspected)
     else:
         file = DijetFile.inspect(path, shard["key"], TableSettings(**shard.get("settings", {})))
     if file.n_events == 0 and shard.get("is_table"):
@@ -161,7 +155,7 @@ def _write_shard(
     elif file.layout is None:
         _write_particle_shard(file, shard, jets, target)
     else:
-        _write_table_shard(file, shard, target)
+        write_table_shard(file, shard, target)
 
 
 def write_dijet_shard(

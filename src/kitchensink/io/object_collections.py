@@ -51,9 +51,10 @@ def matches_collection(pattern: str, name: str) -> bool:
 
 
 def find_collection(tree: Tree, object_type: str) -> str | None:
-    names = list_collections(tree)
-    patterns = _COLLECTION_PATTERNS[object_type]
-    return next((n for pattern in patterns for n in names if matches_collection(pattern, n)), None)
+    """Find a collection with a usual name and with complete momenta."""
+    names, patterns = list_collections(tree), _COLLECTION_PATTERNS[object_type]
+    matches = (name for pattern in patterns for name in names if matches_collection(pattern, name))
+    return next((name for name in matches if find_momentum_fields(map_fields(tree, name))), None)
 
 
 def map_fields(tree: Tree, collection: str) -> dict[str, str]:
