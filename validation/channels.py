@@ -4,6 +4,7 @@ Usage: python -m validation.channels DIRECTORY COMMAND [ARGUMENT...], where a co
 
     signals [NAME...]     the signal events that a global 5 sigma takes, and the best channel there
     background [reversed] the inclusive fits of all channels, on the whole background; resumable
+    turn_ons              the same fits at the two lowest masses of each channel with jets
     hypotheses COUNT      all tests at COUNT random masses of random channels, on the same events
     nulls COUNT           all tests of all channels, on each of COUNT disjoint parts of them
 """
@@ -22,7 +23,7 @@ from kitchensink.events.table import ArrayFeatures, EventTable
 from kitchensink.features.channel_events import ObjectTable, select_channel
 from kitchensink.features.object_files import ObjectFile
 from kitchensink.features.object_settings import ObjectSettings
-from kitchensink.search.channels.catalog import get_resolution, list_auto_channels
+from kitchensink.search.channels.catalog import get_resolution, is_hadronic, list_auto_channels
 from kitchensink.search.channels.library import read_object_table
 from kitchensink.search.channels.results import (
     ChannelOutcome,
@@ -144,6 +145,16 @@ def fit_background(directory: Path, is_reversed: bool) -> ChannelScanResult:
     return ChannelScanResult(outcomes)
 
 
+def fit_turn_ons(table: ObjectTable) -> None:
+    for name, centers in list_centers(table).items():
+        options = SearchOptions(centers=centers[:2], disabled_tests=["classifier", "tagger"])
+        if is_hadronic(channel := CHANNELS[name]) and (
+            result := ChannelScanner(table, options, 0).scan_channel(name, channel).result
+        ):
+            largest = result.table.filter(regex="._significance$").max(axis=None)
+            print(f"{name} {centers[0]} {largest:.1f}", flush=True)
+
+
 def iter_random_hypotheses(table: ObjectTable, count: int) -> Iterator[pd.DataFrame]:
     pairs = [(name, center) for name, masses in list_centers(table).items() for center in masses]
     for index in np.random.default_rng(0).permutation(len(pairs))[:count]:
@@ -169,6 +180,8 @@ def main(directory: str, command: str, *arguments: str) -> None:
     elif command == "background":
         result = fit_background(Path(directory), bool(arguments))
         print(result, summarize_tails(result.table), sep="\n")
+    elif command == "turn_ons":
+        fit_turn_ons(background)
     elif command == "hypotheses":
         rows = pd.concat(iter_random_hypotheses(background, int(arguments[0])))
         print(summarize_tails(rows), rows.cause.value_counts(), sep="\n")
