@@ -99,3 +99,12 @@ def test_a_limit_has_short_views_and_a_figure(table, is_blind):
 def test_a_scan_does_not_import_matplotlib():
     code = "import sys, kitchensink.search.scanning; sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_selected_background_is_a_power_law_times_all_events(result):
+    bins = result.spectra.query("stage == 'selected'")
+    log_efficiency = np.log(bins.expected / bins.inclusive)
+    slopes = np.diff(log_efficiency)
+    assert (slopes > 0).all() or (slopes < 0).all()
+    true_count = (result.events.row >= BACKGROUND_COUNT).sum()
+    assert bins.fitted_signal.sum() == pytest.approx(true_count, rel=0.2)

@@ -89,5 +89,6 @@ def test_an_unblinded_review_fails_a_broken_plugin_and_adds_the_fits(tmp_path):
         )
         assert "13600" in archive.read("submission.yaml").decode()
     assert sum(row["value"] for row in spectrum["dependent_variables"][0]["values"]) == len(data)
-    significance = project.read_table("search_windows").inclusive_significance[0]
-    assert scan["dependent_variables"][0]["values"][0]["value"] == pytest.approx(significance, 1e-3)
+    significance = project.read_table("search_windows").flat_sideband_significance[0]
+    column = next(c for c in scan["dependent_variables"] if "flat_sideband" in str(c["qualifiers"]))
+    assert column["values"][0]["value"] == pytest.approx(significance, 1e-3)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from kitchensink.search import selected_events, spectrum_tables
 from kitchensink.search.checks import Check
 from kitchensink.search.excess_properties import compute_signal_weights
 from kitchensink.search.excesses import build_excess_table
+from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.hypothesis_tests import Outcome, list_test_names
 from kitchensink.search.hypothesis_tests.base import ScoredEvents
 from kitchensink.search.results import ScanResult, create_property_table
@@ -26,6 +28,7 @@ _STATUSES = {
     (True, False): "inclusive only",
     (False, False): "not testable",
 }
+_PEAK_WIDTH_FACTORS = np.array([0.5, 2.0])  # of the resolution, for the peak that is drawn
 _CUT_COLUMNS = ["working_point", "events", "observed", "expected", "expected_error"]
 
 
@@ -84,6 +87,15 @@ def _build_row(trials: Sequence[Trial], trial_count: float) -> dict[str, object]
     }
 
 
+def _get_peak_shape(ranking: Trial) -> Hypothesis:
+    """Return the hypothesis with the fitted mass and width of its excess, if it has one."""
+    hypothesis, _, outcome = ranking
+    if not outcome.peak or outcome.cause:
+        return hypothesis
+    width = float(np.clip(outcome.peak.width, *(hypothesis.resolution * _PEAK_WIDTH_FACTORS)))
+    return hypothesis._replace(center=outcome.peak.mass, resolution=width)
+
+
 def build_selected_spectrum(
     data: SearchData, ranking: Trial, working_points: Sequence[float]
 ) -> tuple[float, pd.DataFrame | None]:
@@ -92,9 +104,12 @@ def build_selected_spectrum(
     assert outcome.events and outcome.window
     best = min(working_points, key=lambda point: abs(np.log(point / outcome.best_efficiency)))
     mass, region = data.events.mass[outcome.events.rows], outcome.window.signal_region
+    shape = _get_peak_shape(ranking)
     for point in sorted(point for point in working_points if point >= best):
         is_selected = outcome.events.efficiency <= point
-        if model := build_efficiency_model(mass, is_selected, *hypothesis[:2], region):
+        if model := build_efficiency_model(mass, is_selected, *shape[:2], region):
+            # The test's efficiency is a power law. With one more coefficient it could be a peak.
+            model = replace(model, spare_order=0)
             spectrum = spectrum_tables.build_fit_spectrum("selected", model, hypothesis)
             return point, spectrum.assign(working_point=point, inclusive=model.spectrum.exposure)
     return best, None
@@ -135,7 +150,7 @@ def _describe_selected_events(
         bins = spectra[(spectra.stage == "selected") & (spectra.center == row.center)]
         weights = np.full(len(mass), np.nan)
         if len(bins):
-            weights = compute_signal_weights(mass, bins, ranking.hypothesis)
+            weights = compute_signal_weights(mass, bins, _get_peak_shape(ranking))
         excluded = {name for trial in trials for name in trial.outcome.excluded}
         if used := [name for name in names if name not in excluded]:
             features, distributions, properties = selected_events.build_feature_tables(
