@@ -118,7 +118,7 @@ def _iter_spectrum_tables(spectra: pd.DataFrame, best: pd.Series) -> Iterator[Ta
         if stage == "selected":
             events = f"the best {100 * best.working_point:g}% by the {best.selected_by} test"
         description = f"The fit of a {shape} peak at {best.center:g} {unit} to {events}."
-        yield _build_spectrum_table(f"Fit of {stage} events, {shape}", description, bins, unit)
+        yield _build_spectrum_table(f"{stage.capitalize()} {shape} fit", description, bins, unit)
 
 
 def _format_comment(row: pd.Series | None) -> str:
