@@ -7,21 +7,12 @@ if REVIEW:
     SOURCE_PARAMS = REVIEW.describe_source()
     SOURCE_MB = 700 + 5 * max(map(SEARCH.estimate_codes_mb, ("search", "closure")))
     TRAINING_MINUTES = 0.3 + (SOURCE_MB - 700) * SEARCH.classifier["members"] / 10_000
-
-    def get_review_inputs(wildcards):
-        return REVIEW.list_source_inputs() | {"gates": get_gates(SEARCH.data["closure"])}
-
-    def list_review_parts(name):
-        directories = [""]
-        if name in review_study.MASS_TABLES:
-            directories = [f"masses/{center}/" for center in REVIEW.hypotheses]
-        elif name in review_study.SIGNAL_TABLES:
-            directories = [f"signals/{signal}/" for signal in REVIEW.signal_wildcards]
-        return [f"{OUT}/review/{directory}{name}.csv" for directory in directories]
+    SOURCE_INPUTS = REVIEW.list_source_inputs()
 
     rule review_mass:
         input:
-            unpack(get_review_inputs),
+            **SOURCE_INPUTS,
+            gates=lambda w: get_gates(SEARCH.data["closure"]),
         output:
             **{
                 name: f"{OUT}/review/masses/{{center}}/{name}.csv"
@@ -44,7 +35,8 @@ if REVIEW:
 
     rule review_signal:
         input:
-            unpack(get_review_inputs),
+            **SOURCE_INPUTS,
+            gates=lambda w: get_gates(SEARCH.data["closure"]),
             injected=lambda w: get_features({w.signal} & set(REVIEW.signals)),
         output:
             **{
@@ -69,9 +61,10 @@ if REVIEW:
 
     rule fit_spurious_signal:
         input:
-            unpack(get_review_inputs),
+            **SOURCE_INPUTS,
+            gates=lambda w: get_gates(SEARCH.data["closure"]),
         output:
-            list_review_parts("spurious_signal"),
+            REVIEW.list_part_paths("spurious_signal"),
         log:
             f"{OUT}/logs/review/spurious_signal.log",
         conda:
@@ -95,7 +88,7 @@ if REVIEW:
             excesses=get_table(f"{REVIEW.kind}_excesses"),
             limits=[f"{OUT}/limits/signals/{signal}.json" for signal in FITTED_SIGNALS],
         output:
-            **{name: list_review_parts(name)[0] for name in review_study.FIT_TABLES},
+            **{name: REVIEW.list_part_paths(name)[0] for name in review_study.FIT_TABLES},
         log:
             f"{OUT}/logs/review/fits.log",
         conda:
@@ -115,7 +108,7 @@ if REVIEW:
 
     rule summarise_review:
         input:
-            **{name: list_review_parts(name) for name in REVIEW.tables},
+            **{name: REVIEW.list_part_paths(name) for name in REVIEW.tables},
             blinding=get_blinding_status(REVIEW),
         output:
             **{

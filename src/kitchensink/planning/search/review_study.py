@@ -90,6 +90,16 @@ class ReviewStudy:
             for name in (f"review_{table}" for table in self.tables)
         ]
 
+    def list_part_paths(self, table: str) -> list[str]:
+        """List the files of the jobs that each make a part of `table`."""
+        directories = [""]
+        if table in MASS_TABLES:
+            directories = [f"masses/{center}/" for center in self.hypotheses]
+        elif table in SIGNAL_TABLES:
+            directories = [f"signals/{signal}/" for signal in self.signal_wildcards]
+        root = self.search.shards.paths.directory
+        return [f"{root}/review/{directory}{table}.csv" for directory in directories]
+
     def list_source_inputs(self) -> dict[str, list[str]]:
         """Return the inputs of `load_review_source`."""
         search, paths = self.search, self.search.shards.paths
