@@ -102,8 +102,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=STUDIES)
     parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--first-seed", type=int, default=0)
     arguments = parser.parse_args()
-    rows = [STUDIES[arguments.study](np.random.default_rng(s)) for s in range(arguments.seeds)]
+    seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
+    rows = [STUDIES[arguments.study](np.random.default_rng(s)) for s in seeds]
     table = pd.DataFrame(rows).astype(float)
     print(table.describe().round(3).to_string())
     if arguments.study == "nulls":

@@ -15,6 +15,13 @@ _MIN_PREFERENCE, _MIN_PREFERENCE_FRACTION = 1.0, 0.005
 _EDGE_CAUSE = "a step, turn-on or endpoint of the background explains the excess"
 
 
+def rank_model(model: SpectrumModel) -> tuple[bool, float]:
+    """A spectrum with an excess of its own comes first, and then one whose shape is a peak's."""
+    significance = model.compute_significance()
+    has_excess = significance >= MIN_EXCESS_SIGNIFICANCE
+    return has_excess, model.compare_peak_with_edge() if has_excess else significance
+
+
 def check_excess(outcome: Outcome, build_model: Callable[[], SpectrumModel | None]) -> Outcome:
     """Fit the peak of an excess in the spectrum of `build_model`, and reject it if it is none."""
     unchecked = float(np.fmax(outcome.significance, outcome.unchecked_significance))

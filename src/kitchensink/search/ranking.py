@@ -8,7 +8,7 @@ from scipy.special import ndtri_exp
 
 from kitchensink._utils.seeds import create_rng
 from kitchensink.events.window import MassWindow
-from kitchensink.search.excess_check import MIN_EXCESS_SIGNIFICANCE
+from kitchensink.search.excess_check import rank_model
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.hypothesis_tests.base import Outcome
 from kitchensink.search.settings import SearchSettings
@@ -47,13 +47,6 @@ def compute_quantiles(scores: NDArray[np.floating], rng: np.random.Generator) ->
     order = np.lexsort((rng.random(len(scores)), -scores))
     quantiles[order] = np.arange(1, len(scores) + 1) / len(scores)
     return quantiles
-
-
-def _rank_model(model: SpectrumModel) -> tuple[bool, float]:
-    """A spectrum with an excess of its own comes first, and then one whose shape is a peak's."""
-    significance = model.compute_significance()
-    has_excess = significance >= MIN_EXCESS_SIGNIFICANCE
-    return has_excess, model.compare_peak_with_edge() if has_excess else significance
 
 
 @dataclass(frozen=True)
@@ -130,4 +123,4 @@ class RankingTest:
             build_efficiency_model(self.mass[is_tested], is_selected[is_tested], center, resolution)
             for is_selected in quantiles <= cuts[:, None]
         )
-        return max(filter(None, models), key=_rank_model, default=None)
+        return max(filter(None, models), key=rank_model, default=None)

@@ -6,7 +6,7 @@ import numpy as np
 
 from kitchensink.search.categories import pool_categories
 from kitchensink.search.checks import Check
-from kitchensink.search.excess_check import MIN_EXCESS_SIGNIFICANCE, check_excess
+from kitchensink.search.excess_check import MIN_EXCESS_SIGNIFICANCE, check_excess, rank_model
 from kitchensink.search.hypotheses import WIDE_FACTOR, Hypothesis
 from kitchensink.search.hypothesis_tests import HYPOTHESIS_TESTS, HypothesisTest, Outcome
 from kitchensink.search.settings import SearchData, SearchSettings
@@ -40,7 +40,7 @@ def _build_checked_model(data: SearchData, hypothesis: Hypothesis) -> SpectrumMo
 
 
 def _test_categories(data: SearchData, hypothesis: Hypothesis, settings: SearchSettings) -> Outcome:
-    """Fit the categories together. An excess is checked in the spectrum that shows it best."""
+    """Fit the categories together. An excess is checked where a peak is clearest."""
     fractions = settings.options.signal_fractions
     candidates = {label: part.get_model(hypothesis) for label, part in data.categories.items()}
     if not (models := {label: model for label, model in candidates.items() if model}):
@@ -58,9 +58,8 @@ def _test_categories(data: SearchData, hypothesis: Hypothesis, settings: SearchS
 
     def choose_model() -> SpectrumModel | None:
         parts = [pool_categories(data, hypothesis), *(data.categories[label] for label in usable)]
-        pairs = [(model, part) for part in parts if (model := part.get_model(hypothesis))]
-        _, best = max(pairs, key=lambda pair: pair[0].compute_significance())
-        return _build_checked_model(best, hypothesis)
+        models = (_build_checked_model(p, hypothesis) for p in parts if p.get_model(hypothesis))
+        return max(filter(None, models), key=rank_model, default=None)
 
     return check_excess(outcome, choose_model)
 
