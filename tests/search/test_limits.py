@@ -194,3 +194,10 @@ def test_blind_model_independent_limits_read_only_the_total_count(center):
 def test_weighted_events_are_refused():
     with pytest.raises(InputError, match="a limit would refer to that part"):
         compute_limit(BACKGROUND.assign(weight=np.where(BACKGROUND.mjj > 3000, 0.1, 0.2)))
+
+
+@pytest.mark.parametrize("center", [3600, 3750])
+def test_expected_limit_of_a_wide_peak_at_a_cut_is_withheld_or_above_a_narrow_one(center):
+    mass = spectra.generate_background(np.random.default_rng(0), 30_000, (2900, 4100)).mjj
+    limits = compute_model_independent_limits(mass, center, widths=[1, 1.5, 2.5]).expected_events
+    assert limits[0] > 0 and not (limits < limits[0]).any()

@@ -19,7 +19,7 @@ from kitchensink.stats.spectra.binned_masses import (
     find_span,
     select_masses,
 )
-from kitchensink.stats.spectra.building import ModelBuilder, bin_masses, build_spectrum
+from kitchensink.stats.spectra.building import BIN_WIDTH, ModelBuilder, bin_masses, build_spectrum
 from kitchensink.stats.spectra.description import create_fitter
 from kitchensink.stats.spectra.families import LOG_POLYNOMIAL, Family
 from kitchensink.stats.spectra.histogram import Interval, Spectrum, is_in_intervals
@@ -30,6 +30,7 @@ _BLIND_MARGIN = 3.5  # in resolutions; a signal may be half a resolution from a 
 _BLIND_EXTENT = 14.0  # in resolutions beyond the hidden range
 _BLIND_ORDER = 3  # of the fit whose error a blind limit assumes
 _BLIND_ITERATIONS = 300
+_MAX_TAIL_COUNT = 30  # in the last bin of a spectrum that ends without a cut
 _MIN_COUNT = 1e-6  # of a bin; a likelihood needs positive rates
 
 
@@ -147,10 +148,19 @@ class Sidebands:
     def _fit_beside_gap(self) -> SmoothCounts | None:
         """Apply the search's model. Outside its smooth range, the counts are the observed ones."""
         data, (center, resolution) = self.data, self.hypothesis[:2]
+        end = np.nextafter(data.mass_span[1], np.inf)
         bins = build_spectrum(data.masses, center, resolution, data.background, self.gap)
+        # A fit across a wide gap could bend down to the empty bins above a cut.
+        last_count = np.ptp(count_below(data.masses, [end - BIN_WIDTH * resolution, end]))
+        if bins and last_count > _MAX_TAIL_COUNT:
+            bins = bins.take(bins.bin_centers < end)
         builder = data.background.adapt_builder(ModelBuilder(signal=lambda s: np.zeros(len(s))))
-        if not bins or not (
-            model := builder.build_smooth(bins.remove_intervals([self.gap]), data.mass_span[1])
+        if (
+            not bins
+            or not bins.remove_intervals([self.gap])
+            or not (
+                model := builder.build_smooth(bins.remove_intervals([self.gap]), data.mass_span[1])
+            )
         ):
             return None
         is_smooth = is_in_intervals(bins.bin_centers, [model.spectrum.mass_range])
