@@ -34,7 +34,7 @@ onsuccess:
 wildcard_constraints:
     **dict.fromkeys(["sample", "shard", "signal", "feature_set", "template"], "[^/]+"),
     **dict.fromkeys(["dataset", "detector", "block", "setting", "simulation"], "[^/]+"),
-    kind="search|closure|validation",
+    stage="search|closure|validation",
 
 
 rule all:

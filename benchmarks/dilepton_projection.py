@@ -41,7 +41,7 @@ def _count_work(architecture: Architecture) -> tuple[int, float]:
     return step_count, row_count
 
 
-def run_kitchensink(stopwatch: Stopwatch, directory: str, kind: str) -> None:
+def run_kitchensink(stopwatch: Stopwatch, directory: str, algorithm: str) -> None:
     import optuna
 
     from kitchensink.outliers.deep.network import compute_errors, set_thread_count
@@ -56,10 +56,12 @@ def run_kitchensink(stopwatch: Stopwatch, directory: str, kind: str) -> None:
     train = ModelBatch(standardised[None], weights[None])
     few_events = ModelBatch(train.x[:, :256], train.weights[:, :256])
     study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed=0))
-    space = {name: build_distribution(domain) for name, domain in SPACES[kind].items()}
+    space = {name: build_distribution(domain) for name, domain in SPACES[algorithm].items()}
     for _ in range(NETWORK_COUNT):
         study.tell(trial := study.ask(space), 0)
-        architecture = Architecture.from_hyperparameters(kind, PAPER_SCHEDULES[kind] | trial.params)
+        architecture = Architecture.from_hyperparameters(
+            algorithm, PAPER_SCHEDULES[algorithm] | trial.params
+        )
         step_count, row_count = _count_work(architecture)
         schedule = AnnealedSchedule(architecture, 256, 1)
         state = train_collection(architecture, few_events, few_events, 0, schedule=schedule).state
@@ -76,7 +78,8 @@ def run_kitchensink(stopwatch: Stopwatch, directory: str, kind: str) -> None:
 
 def iter_rows(directory: Path, with_peers: bool) -> Iterator[Row]:
     dileptons.prepare_datasets(directory, {"hbos": {}}, MODEL_COUNT)
-    for kind in SPACES:
+    for algorithm in SPACES:
         yield build_row(
-            f"{STUDY_COUNT} studies, {kind}", measure_case(run_kitchensink, directory, kind)
+            f"{STUDY_COUNT} studies, {algorithm}",
+            measure_case(run_kitchensink, directory, algorithm),
         )

@@ -39,13 +39,13 @@ def _build_detector_config(copy_count: int) -> dict[str, object]:
     }
 
 
-def _build_tuning_spec(kind: str, copy_count: int) -> TuningSpec:
-    from kitchensink.planning.dilepton.detectors import describe
+def _build_tuning_spec(algorithm: str, copy_count: int) -> TuningSpec:
+    from kitchensink.planning.dilepton.detectors import build_detector_spec
 
     procedure = {"prune": True, "procedure": "fast"}
-    detector = describe("", kind, _build_detector_config(copy_count) | procedure)
+    detector = build_detector_spec("", algorithm, _build_detector_config(copy_count) | procedure)
     return TuningSpec(
-        kind=kind,
+        algorithm=algorithm,
         fixed=detector["fixed"][0],
         space=detector["space"],
         trials=TRIAL_COUNT,
@@ -56,26 +56,26 @@ def _build_tuning_spec(kind: str, copy_count: int) -> TuningSpec:
     )
 
 
-def run_kitchensink(stopwatch: Stopwatch, directory: str, kind: str, copy_count: int) -> None:
+def run_kitchensink(stopwatch: Stopwatch, directory: str, algorithm: str, copy_count: int) -> None:
     from kitchensink.outliers.deep.collection import tune_and_train
     from kitchensink.outliers.deep.network import set_thread_count
 
     set_thread_count(1)
     data = dileptons.load_datasets(directory, copy_count)
-    study = _build_tuning_spec(kind, copy_count)
+    study = _build_tuning_spec(algorithm, copy_count)
     with stopwatch.time_block():
         collection = tune_and_train(data, study, Path(directory) / "journals")
     stopwatch.note = f"loss {np.mean(cast(np.ndarray, collection['loss'])):.4f}"
 
 
 def _build_keras_model(
-    kind: str, parameters: Hyperparameters, x: np.ndarray, weights: np.ndarray
+    algorithm: str, parameters: Hyperparameters, x: np.ndarray, weights: np.ndarray
 ) -> tuple[keras.Model, Callable[[np.ndarray], np.ndarray]]:
     """Return the model, and a function that maps its inputs to its targets."""
     import keras
     from keras import layers
 
-    is_svdd = kind == "deep_svdd"
+    is_svdd = algorithm == "deep_svdd"
     dense_options = {"use_bias": False, "kernel_initializer": "he_uniform"} if is_svdd else {}
     model = keras.Sequential([keras.Input(x.shape[1:])])
     for width in [LATENT_DIM] if is_svdd else [LATENT_DIM, x.shape[1]]:
@@ -105,7 +105,7 @@ def _build_keras_model(
     return model, lambda z: np.tile(centre / centre_norm, (len(z), 1))
 
 
-def run_peer(stopwatch: Stopwatch, directory: str, kind: str, copy_count: int) -> None:
+def run_peer(stopwatch: Stopwatch, directory: str, algorithm: str, copy_count: int) -> None:
     import keras
     import optuna
 
@@ -114,7 +114,7 @@ def run_peer(stopwatch: Stopwatch, directory: str, kind: str, copy_count: int) -
     from kitchensink.outliers.subsamples import draw_subsamples
 
     data = dileptons.load_datasets(directory, copy_count)
-    study = _build_tuning_spec(kind, copy_count)
+    study = _build_tuning_spec(algorithm, copy_count)
     standardiser = Standardiser.fit(data["train"], data["train_weights"])
     keras.utils.set_random_seed(0)
 
@@ -127,7 +127,7 @@ def run_peer(stopwatch: Stopwatch, directory: str, kind: str, copy_count: int) -
     def fit_model(parameters: Hyperparameters, index: int) -> float:
         x, weights = get_subsample("train", index)
         validation, validation_weights = get_subsample("validation", index)
-        model, get_targets = _build_keras_model(kind, parameters, x, weights)
+        model, get_targets = _build_keras_model(algorithm, parameters, x, weights)
         history = model.fit(
             *(x, get_targets(x), BATCH_SIZE, study["fixed"]["max_epochs"]),
             sample_weight=weights,
@@ -138,7 +138,7 @@ def run_peer(stopwatch: Stopwatch, directory: str, kind: str, copy_count: int) -
         )
         centred = validation - np.average(validation, axis=0, weights=validation_weights)
         variance = np.average(centred**2, axis=0, weights=validation_weights).mean()
-        baseline_loss = 1 / LATENT_DIM if kind == "deep_svdd" else variance
+        baseline_loss = 1 / LATENT_DIM if algorithm == "deep_svdd" else variance
         return min(history.history["val_loss"]) / baseline_loss
 
     optuna_study = optuna.create_study(
@@ -156,15 +156,15 @@ def run_peer(stopwatch: Stopwatch, directory: str, kind: str, copy_count: int) -
 
 
 def iter_rows(directory: Path, with_peers: bool) -> Iterator[Row]:
-    kinds, peer_cases = ("autoencoder", "deep_svdd"), {"Keras and Optuna": run_peer}
-    detectors = dict.fromkeys(kinds, _build_detector_config(1))
+    algorithms, peer_cases = ("autoencoder", "deep_svdd"), {"Keras and Optuna": run_peer}
+    detectors = dict.fromkeys(algorithms, _build_detector_config(1))
     config = dileptons.prepare_datasets(directory, detectors, MODEL_COUNT)
-    for kind in kinds:
+    for algorithm in algorithms:
         for copy_count in (10, 1):
-            timing = measure_case(run_kitchensink, directory, kind, copy_count)
-            peers = measure_peers(with_peers, peer_cases, directory, kind, copy_count)
-            case = f"library, {kind}, {copy_count * 2050} events a model"
+            timing = measure_case(run_kitchensink, directory, algorithm, copy_count)
+            peers = measure_peers(with_peers, peer_cases, directory, algorithm, copy_count)
+            case = f"library, {algorithm}, {copy_count * 2050} events a model"
             yield from build_rows(case, timing, peers)
-        target = f"{dileptons.STUDY_DIRECTORY}/collections/{kind}/setting-{LATENT_DIM}.npz"
+        target = f"{dileptons.STUDY_DIRECTORY}/collections/{algorithm}/setting-{LATENT_DIM}.npz"
         timing = measure_workflow(directory, config, target)
-        yield from build_rows(f"workflow, {kind}, 2050 events a model", timing, peers)
+        yield from build_rows(f"workflow, {algorithm}, 2050 events a model", timing, peers)

@@ -304,6 +304,286 @@ properties:
           description: Its name in figures.
       title: FeatureSetSection
       type: object
+  channels:
+    maxProperties: 1000
+    minProperties: 1
+    type: [object, 'null']
+    propertyNames: {pattern: '^[A-Za-z0-9][A-Za-z0-9._-]{0,79}$'}
+    additionalProperties:
+      additionalProperties: false
+      properties:
+        objects:
+          items:
+            enum: [large_jet, lepton, electron, muon, photon, b_jet, jet, missing_momentum]
+            type: string
+          maxItems: 4
+          minItems: 2
+          type: [array, 'null']
+          default: null
+          description: Two to four object types. The channel searches their invariant mass, or their transverse
+            mass if one is `missing_momentum`.
+        mass:
+          maxLength: 4096
+          type: [string, 'null']
+          default: null
+          description: A table's column, or any expression, to search instead.
+        selection:
+          default: []
+          description: 'Expressions that its events must satisfy: `["photon.pt > 200", "b_jet_count ==
+            0"]`.'
+          items: {maxLength: 4096, type: string}
+          maxItems: 1000
+          minItems: 0
+          type: array
+          uniqueItems: true
+        mass_range:
+          items: {exclusiveMinimum: 0, maximum: 1000000000.0, type: number}
+          maxItems: 2
+          minItems: 2
+          type: [array, 'null']
+          default: null
+          description: The lowest and the highest mass to test. By default the [populated masses](../docs/channels.md#automatic-channels).
+        resolution:
+          maximum: 0.25
+          minimum: 0.0001
+          type: [number, 'null']
+          default: null
+          description: The standard deviation of a narrow peak, as a fraction of its mass. By default
+            `search.resolution`, or else a value for its objects.
+      title: ChannelSection
+      type: object
+    default: null
+    description: '`auto`, or the [channels](../docs/channels.md) to search by name, in place of one mass.'
+  objects:
+    additionalProperties: false
+    properties:
+      unit:
+        enum: [MeV, GeV, TeV, null]
+        type: [string, 'null']
+        default: null
+        description: The unit of the collections' momenta. By default MeV if their median pT exceeds 3000.
+      electron:
+        additionalProperties: false
+        properties:
+          collection:
+            maxLength: 4096
+            type: [string, 'null']
+            default: null
+            description: The prefix of its columns in the file, such as `Muons`. By default one with a
+              usual name.
+          selection:
+            items: {maxLength: 4096, type: string}
+            maxItems: 1000
+            minItems: 0
+            type: [array, 'null']
+            uniqueItems: true
+            default: null
+            description: Expressions of `pt`, `eta`, `phi`, `mass` and the collection's own fields, which
+              replace the [default kinematic cuts](../docs/channels.md#objects).
+          identification:
+            items: {maxLength: 4096, type: string}
+            maxItems: 1000
+            minItems: 0
+            type: [array, 'null']
+            uniqueItems: true
+            default: null
+            description: Expressions that replace the default identification. For `b_jet` they select
+              among `jet`.
+        title: ObjectSection
+        type: object
+        default: {}
+        description: Electrons.
+      muon:
+        additionalProperties: false
+        properties:
+          collection:
+            maxLength: 4096
+            type: [string, 'null']
+            default: null
+            description: The prefix of its columns in the file, such as `Muons`. By default one with a
+              usual name.
+          selection:
+            items: {maxLength: 4096, type: string}
+            maxItems: 1000
+            minItems: 0
+            type: [array, 'null']
+            uniqueItems: true
+            default: null
+            description: Expressions of `pt`, `eta`, `phi`, `mass` and the collection's own fields, which
+              replace the [default kinematic cuts](../docs/channels.md#objects).
+          identification:
+            items: {maxLength: 4096, type: string}
+            maxItems: 1000
+            minItems: 0
+            type: [array, 'null']
+            uniqueItems: true
+            default: null
+            description: Expressions that replace the default identification. For `b_jet` they select
+              among `jet`.
+        title: ObjectSection
+        type: object
+        default: {}
+        description: Muons.
+      photon:
+        additionalProperties: false
+        properties:
+          collection:
+            maxLength: 4096
+            type: [string, 'null']
+            default: null
+            description: The prefix of its columns in the file, such as `Muons`. By default one with a
+              usual name.
+          selection:
+            items: {maxLength: 4096, type: string}
+            maxItems: 1000
+            minItems: 0
+            type: [array, 'null']
+            uniqueItems: true
+            default: null
+            description: Expressions of `pt`, `eta`, `phi`, `mass` and the collection's own fields, which
+              replace the [default kinematic cuts](../docs/channels.md#objects).
+          identification:
+            items: {maxLength: 4096, type: string}
+            maxItems: 1000
+            minItems: 0
+            type: [array, 'null']
+            uniqueItems: true
+            default: null
+            description: Expressions that replace the default identification. For `b_jet` they select
+              among `jet`.
+        title: ObjectSection
+        type: object
+        default: {}
+        description: Photons.
+      jet:
+        additionalProperties: false
+        properties:
+          collection:
+            maxLength: 4096
+            type: [string, 'null']
+            default: null
+            description: The prefix of its columns in the file, such as `Muons`. By default one with a
+              usual name.
+          selection:
+            items: {maxLength: 4096, type: string}
+            maxItems: 1000
+            minItems: 0
+            type: [array, 'null']
+            uniqueItems: true
+            default: null
+            description: Expressions of `pt`, `eta`, `phi`, `mass` and the collection's own fields, which
+              replace the [default kinematic cuts](../docs/channels.md#objects).
+          identification:
+            items: {maxLength: 4096, type: string}
+            maxItems: 1000
+            minItems: 0
+            type: [array, 'null']
+            uniqueItems: true
+            default: null
+            description: Expressions that replace the default identification. For `b_jet` they select
+              among `jet`.
+        title: ObjectSection
+        type: object
+        default: {}
+        description: Small jets.
+      b_jet:
+        additionalProperties: false
+        properties:
+          collection:
+            maxLength: 4096
+            type: [string, 'null']
+            default: null
+            description: The prefix of its columns in the file, such as `Muons`. By default one with a
+              usual name.
+          selection:
+            items: {maxLength: 4096, type: string}
+            maxItems: 1000
+            minItems: 0
+            type: [array, 'null']
+            uniqueItems: true
+            default: null
+            description: Expressions of `pt`, `eta`, `phi`, `mass` and the collection's own fields, which
+              replace the [default kinematic cuts](../docs/channels.md#objects).
+          identification:
+            items: {maxLength: 4096, type: string}
+            maxItems: 1000
+            minItems: 0
+            type: [array, 'null']
+            uniqueItems: true
+            default: null
+            description: Expressions that replace the default identification. For `b_jet` they select
+              among `jet`.
+        title: ObjectSection
+        type: object
+        default: {}
+        description: The b-tagged ones among the small jets.
+      large_jet:
+        additionalProperties: false
+        properties:
+          collection:
+            maxLength: 4096
+            type: [string, 'null']
+            default: null
+            description: The prefix of its columns in the file, such as `Muons`. By default one with a
+              usual name.
+          selection:
+            items: {maxLength: 4096, type: string}
+            maxItems: 1000
+            minItems: 0
+            type: [array, 'null']
+            uniqueItems: true
+            default: null
+            description: Expressions of `pt`, `eta`, `phi`, `mass` and the collection's own fields, which
+              replace the [default kinematic cuts](../docs/channels.md#objects).
+          identification:
+            items: {maxLength: 4096, type: string}
+            maxItems: 1000
+            minItems: 0
+            type: [array, 'null']
+            uniqueItems: true
+            default: null
+            description: Expressions that replace the default identification. For `b_jet` they select
+              among `jet`.
+        title: ObjectSection
+        type: object
+        default: {}
+        description: Large jets. They are clustered with `jets.radius` if the file has particles and this
+          has no `collection`.
+      missing_momentum:
+        additionalProperties: false
+        properties:
+          collection:
+            maxLength: 4096
+            type: [string, 'null']
+            default: null
+            description: The prefix of its columns in the file, such as `Muons`. By default one with a
+              usual name.
+          selection:
+            items: {maxLength: 4096, type: string}
+            maxItems: 1000
+            minItems: 0
+            type: [array, 'null']
+            uniqueItems: true
+            default: null
+            description: Expressions of `pt`, `eta`, `phi`, `mass` and the collection's own fields, which
+              replace the [default kinematic cuts](../docs/channels.md#objects).
+          identification:
+            items: {maxLength: 4096, type: string}
+            maxItems: 1000
+            minItems: 0
+            type: [array, 'null']
+            uniqueItems: true
+            default: null
+            description: Expressions that replace the default identification. For `b_jet` they select
+              among `jet`.
+        title: ObjectSection
+        type: object
+        default: {}
+        description: The missing transverse momentum.
+    title: ObjectsSection
+    type: [object, 'null']
+    default: null
+    description: How the [objects](../docs/channels.md#objects) of `channels` are found and selected.
   weak:
     additionalProperties: false
     properties:
@@ -751,6 +1031,66 @@ properties:
     type: [object, 'null']
     default: null
     description: Enables the search's expected reach.
+  review:
+    additionalProperties: false
+    properties:
+      masses:
+        items: {exclusiveMinimum: 0, maximum: 1000000000, type: number}
+        maxItems: 100
+        minItems: 1
+        type: [array, 'null']
+        uniqueItems: true
+        default: null
+        description: The checks that train use the hypothesis nearest to each of these. By default three,
+          spread over the search's range.
+      experiments: {default: 10, description: Background-only pseudo-experiments at each of `masses`.
+          The inclusive fit gets ten times as many., maximum: 10000, minimum: 2, type: integer}
+      signals:
+        items: {maxLength: 4096, type: string}
+        maxItems: 100000
+        minItems: 0
+        type: [array, 'null']
+        uniqueItems: true
+        default: null
+        description: Samples or models to inject. By default one sample of each model of `limits`. Without
+          any, a [generic signal](../docs/review.md#signal-recovery) is injected.
+      seeds: {default: 5, description: The number of seeds with which one pseudo-data set of each signal
+          is searched., maximum: 1000, minimum: 3, type: integer}
+    title: ReviewSection
+    type: [object, 'null']
+    default: null
+    description: Adds the [review](../docs/review.md) to the report. The target `review` works without
+      it.
+  publication:
+    additionalProperties: false
+    properties:
+      experiment:
+        maxLength: 4096
+        type: [string, 'null']
+        default: null
+        description: The name above every figure, such as `CMS`.
+      status:
+        maxLength: 4096
+        type: [string, 'null']
+        default: null
+        description: The text after it, such as `Preliminary`.
+      energy_tev:
+        exclusiveMinimum: 0
+        maximum: 1000000
+        type: [number, 'null']
+        default: null
+        description: The collision energy in TeV, for figures and HEPData.
+      luminosity_fb:
+        exclusiveMinimum: 0
+        maximum: 1000000
+        type: [number, 'null']
+        default: null
+        description: The luminosity in 1/fb above the figures of the searched events. A figure of cross-sections
+          has that of `limits` instead.
+    title: PublicationSection
+    type: object
+    default: {}
+    description: The experiment's label on figures.
   dilepton:
     additionalProperties: false
     properties:

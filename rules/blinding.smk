@@ -31,7 +31,7 @@ if SEARCHED and SEARCHED.data["search"]:
     rule check_blind_sample:
         input:
             sample=lambda w: get_features([w.sample]),
-            searched=get_features(GATES.secret_samples),
+            searched=get_features(GATES.blinded_samples),
         output:
             GATES.store.get_gate_path("samples/{sample}"),
         log:
@@ -41,7 +41,8 @@ if SEARCHED and SEARCHED.data["search"]:
             PYTHON_ENV
         resources:
             mem_mb=request_memory(
-                lambda w: 400 + DIJET_SHARDS.count_events([w.sample, *GATES.secret_samples]) / 8000
+                lambda w: 400
+                + DIJET_SHARDS.count_events([w.sample, *GATES.blinded_samples]) / 8000
             ),
             runtime=request_runtime(),
         params:

@@ -3,9 +3,9 @@ from kitchensink.planning.search.channel_study import CHANNEL_TABLES
 CHANNELS = RUN.channels
 
 
-def estimate_channel_mb(kind):
+def estimate_channel_mb(stage):
     """A channel's features take up to 800 MB, and the rest grows with the events."""
-    return lambda w: 1800 + DIJET_SHARDS.count_events(CHANNELS.data[kind or w.kind]) / 2000
+    return lambda w: 1800 + DIJET_SHARDS.count_events(CHANNELS.data[stage or w.stage]) / 2000
 
 
 if CHANNELS:
@@ -14,9 +14,9 @@ if CHANNELS:
         input:
             unpack(get_search_inputs),
         output:
-            f"{OUT}/{{kind}}/checked.json",
+            f"{OUT}/{{stage}}/checked.json",
         log:
-            f"{OUT}/logs/{{kind}}/check.log",
+            f"{OUT}/logs/{{stage}}/check.log",
         priority: CHECK_PRIORITY
         conda:
             PYTHON_ENV
@@ -35,16 +35,16 @@ if CHANNELS:
         input:
             unpack(get_search_inputs),
         output:
-            f"{OUT}/{{kind}}/channels/{{group}}.npz",
+            f"{OUT}/{{stage}}/channels/{{group}}.npz",
         log:
-            f"{OUT}/logs/{{kind}}/channels-{{group}}.log",
+            f"{OUT}/logs/{{stage}}/channels-{{group}}.log",
         conda:
             PYTHON_ENV
         resources:
             mem_mb=request_memory(estimate_channel_mb(None)),
             runtime=request_runtime(
                 lambda w: len(CHANNELS.groups[w.group])
-                * (5 + DIJET_SHARDS.count_events(CHANNELS.data[w.kind]) / 50_000)
+                * (5 + DIJET_SHARDS.count_events(CHANNELS.data[w.stage]) / 50_000)
             ),
         params:
             channels=lambda w: CHANNELS.groups[w.group],
@@ -56,17 +56,17 @@ if CHANNELS:
 
     rule summarise_channels:
         input:
-            groups=[f"{OUT}/{{kind}}/channels/{group}.npz" for group in CHANNELS.groups],
+            groups=[f"{OUT}/{{stage}}/channels/{group}.npz" for group in CHANNELS.groups],
             checked=rules.check_channels.output,
             blinding=get_blinding_status,
         output:
             **{
-                name: get_reported_table(f"{{kind}}_{name}", figures.SEARCH, f"search_{name}")
+                name: get_reported_table(f"{{stage}}_{name}", figures.SEARCH, f"search_{name}")
                 for name in [*targets.SEARCH_TABLES, *CHANNEL_TABLES]
             },
-            archive=f"{OUT}/{{kind}}/channels.npz",
+            archive=f"{OUT}/{{stage}}/channels.npz",
         log:
-            f"{OUT}/logs/{{kind}}/summary.log",
+            f"{OUT}/logs/{{stage}}/summary.log",
         conda:
             PYTHON_ENV
         resources:
@@ -74,7 +74,7 @@ if CHANNELS:
             runtime=request_runtime(),
         params:
             names=list(CHANNELS.channels),
-            description=lambda w: CHANNELS.describe_events(w.kind),
+            description=lambda w: CHANNELS.get_origin_columns(w.stage),
             code=CODE.hash_script("summarise_channels"),
         script:
             "../scripts/summarise_channels.py"

@@ -85,39 +85,39 @@ def get_gates(samples):
     """The checks that precede a job which shows the masses of `samples`, or refuse it."""
     if not SEARCHED:
         return []
-    gates = GATES.list_sample_gates(name for name in samples if name not in GATES.secret_samples)
-    if not set(samples).isdisjoint(GATES.secret_samples):
+    gates = GATES.list_sample_gates(name for name in samples if name not in GATES.blinded_samples)
+    if not set(samples).isdisjoint(GATES.blinded_samples):
         check_unblinded("the results on the searched samples")
         gates += GATES.list_search_gates()
     return gates
 
 
 def get_search_inputs(wildcards):
-    if wildcards.kind == "search":
+    if wildcards.stage == "search":
         check_unblinded("the search's results")
         gates = GATES.list_search_gates()
-    elif wildcards.kind == "validation":
+    elif wildcards.stage == "validation":
         gates = [GATES.store.get_gate_path("validation")]
     else:
-        gates = get_gates(SEARCHED.data[wildcards.kind])
-    return SEARCHED.list_inputs(wildcards.kind) | {"gates": gates}
+        gates = get_gates(SEARCHED.data[wildcards.stage])
+    return SEARCHED.list_inputs(wildcards.stage) | {"gates": gates}
 
 
 def get_blinding_status(wildcards):
-    is_unblinded = wildcards.kind == "search" and SEARCHED.unblinding_time
+    is_unblinded = wildcards.stage == "search" and SEARCHED.unblinding_time
     return [f"{OUT}/search/blinding.json"] if is_unblinded else []
 
 
 def get_search_mixture(wildcards):
-    return SEARCHED.get_mixture(wildcards.kind)
+    return SEARCHED.get_mixture(wildcards.stage)
 
 
 def get_limit_inputs(wildcards):
     """The searched events and, unless the analysis is blind, the search's classifiers."""
     centers = [] if LIMITS.is_blind else SEARCH.hypotheses
-    windows = [f"{OUT}/{LIMITS.kind}/windows/{center}.npz" for center in centers]
+    windows = [f"{OUT}/{LIMITS.stage}/windows/{center}.npz" for center in centers]
     gates = get_gates(SEARCH.data["closure"] if LIMITS.is_blind else [])
-    return SEARCH.list_inputs(LIMITS.kind) | {"windows": windows, "gates": gates}
+    return SEARCH.list_inputs(LIMITS.stage) | {"windows": windows, "gates": gates}
 
 
 def get_signal_descriptions():

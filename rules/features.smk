@@ -21,7 +21,7 @@ rule select_dijets:
         runtime=request_runtime(SHARD_EVENTS / 10_000),
     params:
         shard=lambda w: get_dijet_shard(w).job_param,
-        input_files=lambda w: DIJET_SHARDS.describe_input_files(w.sample, w.shard),
+        input_files=lambda w: DIJET_SHARDS.get_input_file_spec(w.sample, w.shard),
         jets=RUN.config.jets.to_dict(),
         cache=SHARED_CACHE,
         code=CODE.hash_with_readers(SELECTION_SCRIPT),
@@ -48,7 +48,7 @@ rule compute_features:
         efp=(RUN.config.features.efp_degree, RUN.config.features.efp_beta),
         settings=lambda w: asdict(get_sample_config(RUN.config, w.sample).table_settings),
         extra=lambda w: RUN.config.features.extra,
-        normalization=lambda w: RUN.dijet.normalizations[w.sample],
+        normalisation=lambda w: RUN.dijet.normalisations[w.sample],
         cache=SHARED_CACHE,
         plugins=CODE.hash_feature_plugins(),
         code=CODE.hash_script("compute_features"),
@@ -111,7 +111,7 @@ if DILEPTON:
             runtime=request_runtime(),
         params:
             shard=lambda w: get_dilepton_shard(w).job_param,
-            input_files=lambda w: DILEPTON.shards.describe_input_files(w.sample, w.shard),
+            input_files=lambda w: DILEPTON.shards.get_input_file_spec(w.sample, w.shard),
             min_ht=DILEPTON.settings.min_ht,
             code=CODE.hash_with_readers("select_dileptons"),
         script:

@@ -18,10 +18,10 @@ if LIMITS:
         conda:
             PYTHON_ENV
         resources:
-            mem_mb=request_memory(lambda w: 1200 + 5 * SEARCH.estimate_codes_mb(LIMITS.kind)),
+            mem_mb=request_memory(lambda w: 1200 + 5 * SEARCH.estimate_codes_mb(LIMITS.stage)),
             runtime=request_runtime(
                 lambda w: LIMITS.settings.injections
-                * SEARCH.estimate_codes_mb(LIMITS.kind)
+                * SEARCH.estimate_codes_mb(LIMITS.stage)
                 * SEARCH.classifier["members"]
                 / 1000
             ),
@@ -29,8 +29,8 @@ if LIMITS:
             hypotheses=list(SEARCH.hypotheses.values()),
             feature_set=SEARCH.feature_set,
             settings=SEARCH.test_settings,
-            mixture=SEARCH.get_mixture(LIMITS.kind),
-            signal=lambda w: LIMITS.describe_signal(w.signal),
+            mixture=SEARCH.get_mixture(LIMITS.stage),
+            signal=lambda w: LIMITS.get_signal_spec(w.signal),
             injections=LIMITS.settings.injections,
             is_blind=LIMITS.is_blind,
             code=CODE.hash_script("compute_limit"),
@@ -39,7 +39,7 @@ if LIMITS:
 
     rule collect_limits:
         input:
-            data=SEARCH.list_inputs(LIMITS.kind)["data"],
+            data=SEARCH.list_inputs(LIMITS.stage)["data"],
             blinding=get_blinding_status(LIMITS),
             limits=expand(rules.compute_limit.output, signal=list(LIMITS.signals)),
         output:
@@ -55,15 +55,15 @@ if LIMITS:
             PYTHON_ENV
         resources:
             mem_mb=request_memory(
-                lambda w: 800 + DIJET_SHARDS.count_events(SEARCH.data[LIMITS.kind]) / 4000
+                lambda w: 800 + DIJET_SHARDS.count_events(SEARCH.data[LIMITS.stage]) / 4000
             ),
             runtime=request_runtime(),
         params:
             signals=[[name, *point] for name, point in LIMITS.signals.items()],
-            mixture=SEARCH.get_mixture(LIMITS.kind),
+            mixture=SEARCH.get_mixture(LIMITS.stage),
             luminosity=LIMITS.settings.luminosity_fb,
             theory=LIMITS.settings.to_dict()["theory"],
-            description=SEARCH.describe_events(LIMITS.kind) | {"is_blind": LIMITS.is_blind},
+            description=SEARCH.get_origin_columns(LIMITS.stage) | {"is_blind": LIMITS.is_blind},
             code=CODE.hash_script("collect_limits"),
         script:
             "../scripts/collect_limits.py"
@@ -81,19 +81,19 @@ if LIMITS:
             PYTHON_ENV
         resources:
             mem_mb=request_memory(
-                lambda w: 800 + DIJET_SHARDS.count_events(SEARCH.data[LIMITS.kind]) / 4000
+                lambda w: 800 + DIJET_SHARDS.count_events(SEARCH.data[LIMITS.stage]) / 4000
             ),
             runtime=request_runtime(len(SEARCH.hypotheses) * len(LIMITS.settings.widths) / 20),
         params:
             hypotheses=list(SEARCH.hypotheses.values()),
             feature_set=SEARCH.feature_set,
             settings=SEARCH.test_settings,
-            mixture=SEARCH.get_mixture(LIMITS.kind),
+            mixture=SEARCH.get_mixture(LIMITS.stage),
             widths=LIMITS.settings.widths,
             luminosity=LIMITS.settings.luminosity_fb,
             luminosity_uncertainty=LIMITS.settings.uncertainties.luminosity,
             is_blind=LIMITS.is_blind,
-            description=SEARCH.describe_events(LIMITS.kind) | {"is_blind": LIMITS.is_blind},
+            description=SEARCH.get_origin_columns(LIMITS.stage) | {"is_blind": LIMITS.is_blind},
             code=CODE.hash_script("compute_gaussian_limits"),
         script:
             "../scripts/compute_gaussian_limits.py"

@@ -17,7 +17,7 @@ rule tune_detector:
         mem_mb=request_memory(lambda w: 1500 + get_outlier_study(w).estimate_memory_mb()),
         runtime=request_runtime(lambda w: get_outlier_study(w).estimate_tuning_minutes(w.detector)),
     params:
-        study=lambda w: get_outlier_study(w).describe_tuning(w.detector, w.setting),
+        study=lambda w: get_outlier_study(w).get_tuning_spec(w.detector, w.setting),
         code=CODE.hash_script("tune_detector"),
     script:
         "../scripts/tune_detector.py"
@@ -82,7 +82,7 @@ if DILEPTON:
             mem_mb=request_memory(DILEPTON.event_count / 1000),
             runtime=request_runtime(),
         params:
-            samples=DILEPTON.describe_samples(DILEPTON.background_names),
+            samples=DILEPTON.get_sample_specs(DILEPTON.background_names),
             dataset=DILEPTON.dataset,
             seed=RUN.config.seed,
             code=CODE.hash_script("dilepton_training_set"),
@@ -104,7 +104,7 @@ if DILEPTON:
             mem_mb=request_memory(DILEPTON.event_count / 1000),
             runtime=request_runtime(),
         params:
-            samples=DILEPTON.describe_samples(DILEPTON.names),
+            samples=DILEPTON.get_sample_specs(DILEPTON.names),
             dataset=DILEPTON.dataset,
             seed=RUN.config.seed,
             code=CODE.hash_script("dilepton_evaluation_set"),

@@ -18,7 +18,7 @@ if REACH:
             mem_mb=request_memory(lambda w: 700 + 5 * REACH.estimate_codes_mb()),
             runtime=request_runtime(lambda w: REACH.estimate_runtime_minutes()),
         params:
-            signal=lambda w: REACH.describe_signal(w.signal),
+            signal=lambda w: REACH.get_signal_spec(w.signal),
             reach=REACH.settings.model_dump(exclude={"signals"}),
             hypotheses=[h for group in SEARCH.hypothesis_groups.values() for h in group],
             is_blind=SEARCH.is_blind,

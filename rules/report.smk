@@ -87,7 +87,7 @@ rule summary:
     conda:
         PYTHON_ENV
     params:
-        description=summary_page.describe_analysis(RUN),
+        description=summary_page.get_summary_fields(RUN),
         labels=get_labels(figures.DIJET),
         dilepton_labels=get_labels(figures.DILEPTON),
         code=CODE.hash_script("summary_page"),

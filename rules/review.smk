@@ -4,7 +4,7 @@ with exit_on_error():
     REVIEW = review_study.ReviewStudy.from_run(RUN)
 
 if REVIEW:
-    SOURCE_PARAMS = REVIEW.describe_source()
+    SOURCE_PARAMS = REVIEW.build_source_params()
     SOURCE_MB = 700 + 5 * max(map(SEARCH.estimate_codes_mb, ("search", "closure")))
     TRAINING_MINUTES = 0.3 + (SOURCE_MB - 700) * SEARCH.classifier["members"] / 10_000
     SOURCE_INPUTS = REVIEW.list_source_inputs()
@@ -83,9 +83,9 @@ if REVIEW:
 
     rule review_fits:
         input:
-            **SEARCH.list_inputs(REVIEW.kind),
-            result=get_table(f"{REVIEW.kind}_result"),
-            excesses=get_table(f"{REVIEW.kind}_excesses"),
+            **SEARCH.list_inputs(REVIEW.stage),
+            result=get_table(f"{REVIEW.stage}_result"),
+            excesses=get_table(f"{REVIEW.stage}_excesses"),
             limits=[f"{OUT}/limits/signals/{signal}.json" for signal in FITTED_SIGNALS],
         output:
             **{name: REVIEW.list_part_paths(name)[0] for name in review_study.FIT_TABLES},
@@ -99,7 +99,7 @@ if REVIEW:
         params:
             feature_set=SEARCH.feature_set,
             settings=SEARCH.test_settings,
-            mixture=SEARCH.get_mixture(REVIEW.kind),
+            mixture=SEARCH.get_mixture(REVIEW.stage),
             signals=FITTED_SIGNALS,
             luminosity_uncertainty=LIMITS.settings.uncertainties.luminosity if LIMITS else 0,
             code=CODE.hash_script("review_fits", "iminuit"),
@@ -124,7 +124,7 @@ if REVIEW:
         params:
             tables=REVIEW.tables,
             source=REVIEW.source,
-            description=SEARCH.describe_events(REVIEW.kind) | {"is_blind": REVIEW.is_blind},
+            description=SEARCH.get_origin_columns(REVIEW.stage) | {"is_blind": REVIEW.is_blind},
             code=CODE.hash_script("summarise_review"),
         script:
             "../scripts/summarise_review.py"

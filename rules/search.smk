@@ -1,18 +1,18 @@
 if SEARCH:
-    WINDOW_RESULTS = [f"{OUT}/{{kind}}/windows/{center}.npz" for center in SEARCH.hypotheses]
+    WINDOW_RESULTS = [f"{OUT}/{{stage}}/windows/{center}.npz" for center in SEARCH.hypotheses]
 
     rule check_search:
         input:
             unpack(get_search_inputs),
         output:
-            f"{OUT}/{{kind}}/checked.json",
+            f"{OUT}/{{stage}}/checked.json",
         log:
-            f"{OUT}/logs/{{kind}}/check.log",
+            f"{OUT}/logs/{{stage}}/check.log",
         priority: CHECK_PRIORITY
         conda:
             PYTHON_ENV
         resources:
-            mem_mb=request_memory(lambda w: DIJET_SHARDS.count_events(SEARCH.data[w.kind]) / 4000),
+            mem_mb=request_memory(lambda w: DIJET_SHARDS.count_events(SEARCH.data[w.stage]) / 4000),
             runtime=request_runtime(),
         params:
             hypotheses=list(SEARCH.hypotheses.values()),
@@ -26,15 +26,15 @@ if SEARCH:
         input:
             unpack(get_search_inputs),
         output:
-            f"{OUT}/{{kind}}/windows/{{center}}.npz",
+            f"{OUT}/{{stage}}/windows/{{center}}.npz",
         log:
-            f"{OUT}/logs/{{kind}}/window-{{center}}.log",
+            f"{OUT}/logs/{{stage}}/window-{{center}}.log",
         conda:
             PYTHON_ENV
         resources:
-            mem_mb=request_memory(lambda w: 600 + 3.5 * SEARCH.estimate_codes_mb(w.kind)),
+            mem_mb=request_memory(lambda w: 600 + 3.5 * SEARCH.estimate_codes_mb(w.stage)),
             runtime=request_runtime(
-                lambda w: SEARCH.estimate_codes_mb(w.kind) * SEARCH.classifier["members"] / 100
+                lambda w: SEARCH.estimate_codes_mb(w.stage) * SEARCH.classifier["members"] / 100
             ),
         params:
             hypotheses=lambda w: SEARCH.hypothesis_groups[w.center],
@@ -53,17 +53,17 @@ if SEARCH:
             blinding=get_blinding_status,
         output:
             **{
-                name: get_reported_table(f"{{kind}}_{name}", figures.SEARCH, f"search_{name}")
+                name: get_reported_table(f"{{stage}}_{name}", figures.SEARCH, f"search_{name}")
                 for name in targets.SEARCH_TABLES
             },
-            archive=f"{OUT}/{{kind}}/result.npz",
+            archive=f"{OUT}/{{stage}}/result.npz",
         log:
-            f"{OUT}/logs/{{kind}}/summary.log",
+            f"{OUT}/logs/{{stage}}/summary.log",
         conda:
             PYTHON_ENV
         resources:
             mem_mb=request_memory(
-                lambda w: 800 + DIJET_SHARDS.count_events(SEARCH.data[w.kind]) / 4000
+                lambda w: 800 + DIJET_SHARDS.count_events(SEARCH.data[w.stage]) / 4000
             ),
             runtime=request_runtime(),
         params:
@@ -72,7 +72,7 @@ if SEARCH:
             columns=SEARCH.columns,
             mixture=get_search_mixture,
             working_points=SEARCH.settings.working_points,
-            description=lambda w: SEARCH.describe_events(w.kind),
+            description=lambda w: SEARCH.get_origin_columns(w.stage),
             code=CODE.hash_script("summarise_search"),
         script:
             "../scripts/summarise_search.py"
@@ -82,9 +82,9 @@ if SEARCH:
             signal=lambda w: get_features([w.signal]),
             windows=WINDOW_RESULTS,
         output:
-            f"{OUT}/{{kind}}/efficiencies/{{signal}}.csv",
+            f"{OUT}/{{stage}}/efficiencies/{{signal}}.csv",
         log:
-            f"{OUT}/logs/{{kind}}/efficiencies-{{signal}}.log",
+            f"{OUT}/logs/{{stage}}/efficiencies-{{signal}}.log",
         conda:
             PYTHON_ENV
         resources:
@@ -99,13 +99,13 @@ if SEARCH:
     rule collect_efficiencies:
         input:
             expand(
-                f"{OUT}/{{{{kind}}}}/efficiencies/{{signal}}.csv",
+                f"{OUT}/{{{{stage}}}}/efficiencies/{{signal}}.csv",
                 signal=SEARCH.settings.scored_signals,
             ),
         output:
-            get_reported_table("{kind}_efficiencies", figures.SEARCH, "search_efficiencies"),
+            get_reported_table("{stage}_efficiencies", figures.SEARCH, "search_efficiencies"),
         log:
-            f"{OUT}/logs/{{kind}}/efficiencies.log",
+            f"{OUT}/logs/{{stage}}/efficiencies.log",
         localrule: True
         conda:
             PYTHON_ENV

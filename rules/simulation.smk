@@ -107,7 +107,7 @@ rule slim_dijets:
         runtime=request_runtime(20),
     params:
         stamps=lambda w: DIJET_SHARDS.get_stamps(w.sample),
-        input_files=lambda w: DIJET_SHARDS.describe_input_files(w.sample),
+        input_files=lambda w: DIJET_SHARDS.get_input_file_spec(w.sample),
         slim=lambda w: RUN.config.samples[w.sample].slim.to_dict(),
         jets=RUN.config.jets.to_dict(),
         code=CODE.hash_with_readers("slim_dijets"),
@@ -128,7 +128,7 @@ rule slim_dileptons:
         mem_mb=request_memory(2000),
         runtime=request_runtime(),
     params:
-        samples=lambda w: DILEPTON.describe_samples(DILEPTON.slim_tables[w.sample]),
+        samples=lambda w: DILEPTON.get_sample_specs(DILEPTON.slim_tables[w.sample]),
         code=CODE.hash_script("slim_dileptons"),
     script:
         "../scripts/slim_dileptons.py"

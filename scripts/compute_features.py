@@ -16,7 +16,7 @@ with run_job(globals()) as snakemake:
         snakemake.threads,
         settings=TableSettings(**params.settings),
         extra=params.extra,
-        normalization=params.normalization,
+        normalisation=params.normalisation,
         cache=SharedCache.from_directory(params.cache.directory),
     )
     logger.info("Computed the features of %d events", count)

@@ -5,7 +5,7 @@ import json
 from kitchensink._utils.atomic import write_text
 from kitchensink.io.stored import save_record
 from kitchensink.runtime.job import run_job
-from kitchensink.runtime.provenance import ProvenanceStore, describe_run, merge_input_files
+from kitchensink.runtime.provenance import ProvenanceStore, build_run_record, merge_input_files
 
 with run_job(globals()) as snakemake:
     config, store = snakemake.params.config, ProvenanceStore.from_config(snakemake.config)
@@ -13,7 +13,7 @@ with run_job(globals()) as snakemake:
     write_text(snakemake.output.config, json.dumps(config, indent=1))
     save_record(
         snakemake.output.record,
-        **describe_run(config),
+        **build_run_record(config),
         code=snakemake.params.code,
         inputs=merge_input_files(
             entry for record in records.values() for entry in record.get("inputs", [])

@@ -16,7 +16,7 @@ TOY_SETTINGS = {"center": 3500, "n_members": 2, "n_folds": 4}
 TOY_BACKGROUND_COUNT, TOY_SIGNAL_COUNT = 8000, 1500
 
 
-def describe_limit(limit: UpperLimit) -> Row:
+def build_limit_row(limit: UpperLimit) -> Row:
     names = "observed", "inclusive_observed", "test", "cause", "efficiency", "selection"
     row = {name: getattr(limit, name) for name in names}
     return row | {
@@ -31,13 +31,13 @@ def run_toy(rng: np.random.Generator, strength: float, other_count: int) -> Row:
     data = pd.concat([background, spectra.generate_signal(rng, rng.poisson(strength)), other])
     signal = spectra.generate_signal(rng, TOY_SIGNAL_COUNT)
     settings = TOY_SETTINGS | {"random_state": int(rng.integers(2**31))}
-    return describe_limit(compute_upper_limit(data.mjj, data, signal.mjj, signal, **settings))
+    return build_limit_row(compute_upper_limit(data.mjj, data, signal.mjj, signal, **settings))
 
 
 def run_inclusive_toy(rng: np.random.Generator, strength: float, shape: str, count: int) -> Row:
     mass = getattr(masses, f"generate_{shape}")(rng, count)
     mass = np.append(mass, rng.normal(3500, 140, rng.poisson(strength)))
-    return describe_limit(
+    return build_limit_row(
         compute_upper_limit(mass, None, rng.normal(3500, 140, 20_000), None, 3500)
     )
 
@@ -71,7 +71,7 @@ def list_qcd_cases(inputs: Inputs) -> Cases:
         fraction = signal.mjj.between(3300, 3700).mean()
         strength = limit.expected[2] * fraction / np.sqrt(data.mjj.between(3300, 3700).sum())
         cpu_seconds = time.process_time() - start
-        return describe_limit(limit) | {"s_over_sqrt_b": strength, "cpu_seconds": cpu_seconds}
+        return build_limit_row(limit) | {"s_over_sqrt_b": strength, "cpu_seconds": cpu_seconds}
 
     return (({"signal": name}, functools.partial(run_case, name=name)) for name in SIGNALS)
 

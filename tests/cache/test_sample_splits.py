@@ -247,7 +247,7 @@ def test_a_role_counts_the_entries_with_its_label(path, role, count, fraction):
     assert sample.selected_weight == pytest.approx(fraction)
 
 
-def test_a_labelled_skim_is_normalized_only_if_its_role_has_known_totals():
+def test_a_labelled_skim_is_normalised_only_if_its_role_has_known_totals():
     write_jet_skim("a.root", np.r_[np.full(90, 500), np.arange(1300.0, 1310)], np.full(100, 3.0))
     sample = {"files": "a.root", "role": "signal", "cross_section_pb": 10}
     pure, mixed = ({"columns": {"label": f"pt_j1 >= {pt}"}} for pt in (1300, 1305))

@@ -95,7 +95,7 @@ def test_recorded_cross_sections_scale_skims(table):
 
 def test_only_simulations_of_different_processes_are_slices(table):
     def plan_fractions(samples):
-        entries = plan_run(samples).dijet.normalizations.values()
+        entries = plan_run(samples).dijet.normalisations.values()
         return [entry["cross_section_pb"] and entry["fraction"] for entry in entries]
 
     samples = {

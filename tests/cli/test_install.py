@@ -38,7 +38,7 @@ def test_the_python_versions_agree():
         ('[ "$1" = venv ] && mkdir .venv', "Install a C compiler"),
     ],
 )
-def test_make_says_what_to_install(tmp_path, uv_script, remedy):
+def test_make_error_names_the_missing_dependency(tmp_path, uv_script, remedy):
     for name in ("Makefile", ".python-version", "pyproject.toml"):
         shutil.copy(ROOT / name, tmp_path)
     shutil.copytree(ROOT / "envs", tmp_path / "envs")

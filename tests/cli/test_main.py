@@ -20,7 +20,7 @@ def test_an_option_with_an_equals_sign_finds_a_shipped_config(tmp_path):
     assert "results/1.10/report.html" in process.stdout, process.stderr
 
 
-def test_the_users_own_path_wins(tmp_path, monkeypatch):
+def test_user_path_takes_precedence(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert (
         resolve_shipped_path("--profile=profiles/slurm", ROOT) == f"--profile={ROOT}/profiles/slurm"
@@ -29,13 +29,13 @@ def test_the_users_own_path_wins(tmp_path, monkeypatch):
     assert resolve_shipped_path("--profile=profiles/slurm", ROOT) == "--profile=profiles/slurm"
 
 
-@pytest.mark.parametrize("kind", ["loop", "bomb"])
-def test_aliases_of_sections_are_refused_before_snakemake_expands_them(tmp_path, kind):
+@pytest.mark.parametrize("case", ["loop", "bomb"])
+def test_aliases_of_sections_are_refused_before_snakemake_expands_them(tmp_path, case):
     lines = [
         f"a{i}: &a{i} {{" + ", ".join(f"k{k}: *a{i - 1}" for k in range(9)) + "}"
         for i in range(1, 12)
     ]
-    text = "a: &a {b: *a}" if kind == "loop" else "\n".join(["a0: &a0 {}", *lines])
+    text = "a: &a {b: *a}" if case == "loop" else "\n".join(["a0: &a0 {}", *lines])
     (tmp_path / "my.yaml").write_text(text)
     process = run_cli(tmp_path, "-n", "--configfile", "my.yaml")
     assert process.returncode == 1
@@ -43,7 +43,7 @@ def test_aliases_of_sections_are_refused_before_snakemake_expands_them(tmp_path,
     assert "limit" in process.stderr
 
 
-def test_help_fits_a_screen(tmp_path):
+def test_help_fits_24_lines_of_80_columns(tmp_path):
     lines = run_cli(tmp_path, "--help").stdout.splitlines()
     assert 10 < len(lines) <= 24
     assert max(map(len, lines)) <= 80

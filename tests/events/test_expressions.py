@@ -92,7 +92,7 @@ def test_invalid_syntax_is_refused(text, message):
         parse_expression(text)
 
 
-def test_large_numbers_take_no_time():
+def test_large_power_overflows_to_infinity():
     start = time.process_time()
     assert np.isinf(evaluate("9 ** 9 ** 9 ** 9 + " + "9" * 500)).all()
     assert time.process_time() - start < 1

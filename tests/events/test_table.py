@@ -29,7 +29,7 @@ def test_nested_selections_keep_all_fields_aligned():
     assert subset.mass.tolist() == [3004, 3001, 3004]
     assert (subset.weights.tolist(), subset.labels.tolist()) == ([2, 0.5, 2], [0, 1, 0])
     assert subset.read_features(["b", "a"]).tolist() == [[24, 14], [21, 11], [24, 14]]
-    assert subset.describe_event(0) == "entry 1 of y"
+    assert subset.format_event(0) == "entry 1 of y"
 
 
 def test_empty_selections_keep_their_shape():
@@ -51,7 +51,7 @@ def test_iter_features_requires_source_order():
 
 
 def test_an_event_without_a_file_is_described_by_its_source_row():
-    assert replace(TABLE, identifiers={}).take(np.array([3])).describe_event(0) == "row 3 of X"
+    assert replace(TABLE, identifiers={}).take(np.array([3])).format_event(0) == "row 3 of X"
 
 
 def test_duplicate_error_names_both_events():

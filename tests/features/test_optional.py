@@ -49,7 +49,7 @@ def test_selection_and_definitions(path):
     np.testing.assert_allclose(features.ratio, expected.mj1 / expected.mjj, rtol=0.05)
 
 
-def test_a_function_sees_neither_labels_nor_weights(path):
+def test_feature_function_receives_no_labels_or_weights(path):
     def energy(jets):
         assert jets.label is None
         assert jets.weights is None
@@ -86,7 +86,7 @@ def test_weights_of_a_particle_table_are_kept(particles, tmp_path):
     assert features.weight.tolist() == weights[features.entry].tolist() != []
 
 
-def test_jet_columns_of_a_nanoaod_file_survive_the_cache(reference_directory, tmp_path):
+def test_nanoaod_jet_columns_are_cached(reference_directory, tmp_path):
     path, extra = reference_directory / "formats/pfnano.root", ["btag", "charged_multiplicity"]
     expected = dijet_features(path, degree=1, extra_features=[*extra, "multiplicity"])
     assert (expected.charged_multiplicity_j1.between(1, expected.multiplicity_j1 - 1)).all()

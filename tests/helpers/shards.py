@@ -21,8 +21,8 @@ def write_shards(samples, **config):
                 shard.source.path, shard.job_param, run.config.jets.to_dict(), paths[0]
             )
             if len(paths) == 2:
-                settings, normalization = run.config.table_settings, run.dijet.normalizations[name]
+                settings, normalisation = run.config.table_settings, run.dijet.normalisations[name]
                 update_features(
-                    *paths, None, (1, 1.0), "", settings=settings, normalization=normalization
+                    *paths, None, (1, 1.0), "", settings=settings, normalisation=normalisation
                 )
     return run.dijet.shards.list_feature_paths(samples)

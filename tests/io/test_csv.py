@@ -111,7 +111,9 @@ def write_late_row(path, header, early_row, late_row, encoding="utf-8"):
         ("1 2", "1,25   3", [1.25, 3]),
     ],
 )
-def test_any_row_can_settle_the_decimal_mark(tmp_path, monkeypatch, early_row, late_row, expected):
+def test_decimal_mark_is_inferred_from_all_rows(
+    tmp_path, monkeypatch, early_row, late_row, expected
+):
     monkeypatch.setattr(text_files, "_BLOCK_CHARACTERS", 30_000)
     path = write_late_row(tmp_path / "a.csv", f"x{early_row[-2]}y", early_row, late_row)
     table = read_table(path)

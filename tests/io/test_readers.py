@@ -61,7 +61,7 @@ def test_a_parquet_file_is_read_in_bounded_memory(tmp_path):
     ("name", "function"),
     [("a.root", "root_tables.expand_columns"), ("a.csv", "text_tables.split_frame")],
 )
-def test_an_internal_error_is_not_blamed_on_the_file(tmp_path, monkeypatch, name, function):
+def test_internal_error_is_not_reported_as_a_file_error(tmp_path, monkeypatch, name, function):
     (tmp_path / "a.csv").write_text("x\n1\n")
     with uproot.recreate(tmp_path / "a.root") as file:
         file.mktree("t", {"x": np.ones(3)})
@@ -71,7 +71,7 @@ def test_an_internal_error_is_not_blamed_on_the_file(tmp_path, monkeypatch, name
 
 
 @pytest.mark.parametrize("name", ["a.root", "a.parquet", "a.h5", "a.npz", "a.csv.gz"])
-def test_damaged_content_is_blamed_on_the_file(tmp_path, name):
+def test_corrupt_content_raises_a_file_error(tmp_path, name):
     table, path = generate_table(np.random.default_rng(0), 3000).round(1), tmp_path / name
     columns = {column: table[column].to_numpy() for column in table}
     if name == "a.root":

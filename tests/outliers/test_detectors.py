@@ -101,7 +101,7 @@ def test_the_low_weight_cluster_is_anomalous(detector, is_second_heavy):
 def test_a_pyod_detector_trains_on_a_weighted_resample():
     x, weights = generate_two_clusters(True)
     detector = {
-        "kind": "pyod.models.knn.KNN",
+        "algorithm": "pyod.models.knn.KNN",
         "options": {},
         "parameter": "n_neighbors",
         "values": [5, 20],
@@ -113,7 +113,13 @@ def test_a_pyod_detector_trains_on_a_weighted_resample():
 
 
 def test_a_scan_equals_separate_fits():
-    detector = {"kind": "hbos", "options": {}, "parameter": "n_bins", "values": [1, 7], "pca": True}
+    detector = {
+        "algorithm": "hbos",
+        "options": {},
+        "parameter": "n_bins",
+        "values": [1, 7],
+        "pca": True,
+    }
     expected = [HBOS(n, pca=True).fit(X).decision_function(ANOMALIES) for n in (1, 7)]
     np.testing.assert_allclose(
         score_hyperparameter_scan(detector, X, np.ones(3000), ANOMALIES, 0), expected, rtol=1e-6
@@ -189,7 +195,7 @@ def test_svdd_does_not_collapse_under_tuning(tmp_path, latent_dim, procedure):
     space = SPACES["deep_svdd"] | {"layers": [1, 8], "units": [8, 32], "weight_decay": [0.0, 0.9]}
     fixed = {"latent_dim": latent_dim, "max_epochs": 40, "learning_rate": 0.01}
     study = {
-        "kind": "deep_svdd",
+        "algorithm": "deep_svdd",
         "fixed": fixed,
         "space": space,
         "trials": 6,

@@ -63,7 +63,7 @@ def test_a_fast_linear_problem_reaches_the_loss_of_pca(tmp_path, options):
     data = {"train": x[:4000], "validation": x[4000:]}
     data |= {f"{split}_weights": np.ones(4000) for split in data}
     fixed = {"latent_dim": 3, "layers": 1, "units": 32, "max_epochs": 50} | options
-    study = {"kind": "autoencoder", "fixed": fixed, "space": {}, "trials": 0, "models": 2}
+    study = {"algorithm": "autoencoder", "fixed": fixed, "space": {}, "trials": 0, "models": 2}
     collection = tune_and_train(
         data, study | {"prune": True, "procedure": "fast", "seed": 0}, tmp_path
     )

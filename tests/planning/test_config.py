@@ -158,7 +158,7 @@ DETECTOR = "comparison: {feature_sets: mine, detectors: {%s}}"
     ],
     ids=lambda text: text[:40],
 )
-def test_a_value_past_its_limit_is_refused(project, section, limit):
+def test_out_of_bounds_value_is_refused(project, section, limit):
     with pytest.raises(KitchensinkError, match=limit):
         plan_run(project, CONFIG_TEXT.replace("jets:", section))
 
@@ -177,7 +177,7 @@ def iter_schemas(schema, key=""):
         yield from iter_schemas(inner, f"{key}.*") if isinstance(inner, dict) else ()
 
 
-def test_every_number_and_list_has_a_limit_that_the_library_shares():
+def test_config_and_library_share_all_bounds():
     schemas = dict(iter_schemas(yaml.safe_load((ROOT / "config/schema.yaml").read_bytes())))
     limits = {"integer": "maximum", "number": "maximum", "array": "maxItems"}
     for key, schema in schemas.items():

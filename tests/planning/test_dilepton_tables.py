@@ -13,7 +13,7 @@ from kitchensink.events.dilepton_selection import DILEPTON_OBJECTS
 from kitchensink.features.dilepton_files import DileptonFile
 from kitchensink.io.readers import open_reader
 from kitchensink.planning.dilepton import dilepton_samples
-from kitchensink.planning.dilepton.detectors import describe
+from kitchensink.planning.dilepton.detectors import build_detector_spec
 from kitchensink.planning.run import Run
 from kitchensink.studies.outliers.datasets import build_dilepton_evaluation_set
 from kitchensink.studies.outliers.dilepton_samples import (
@@ -56,7 +56,7 @@ def select_samples(study):
             shards.values(), study.shards.list_feature_paths([name]), strict=True
         ):
             write_dilepton_shard(shard.source.path, shard.job_param, study.settings.min_ht, path)
-    return read_samples(study.describe_samples(study.names))
+    return read_samples(study.get_sample_specs(study.names))
 
 
 def compute_pair_mass(pt1, pt2, delta_eta, delta_phi):
@@ -269,7 +269,9 @@ def test_patience_is_used_or_refused(table):
         samples = {"sm": BACKGROUND, "new": SIGNAL}
         section = {"samples": samples, "detectors": {"autoencoder": detector}}
         detectors = Run({"name": "a", "dilepton": section}, ROOT).config.dilepton.detectors
-        return describe("key", "autoencoder", detectors["autoencoder"].to_dict())["procedure"]
+        return build_detector_spec("key", "autoencoder", detectors["autoencoder"].to_dict())[
+            "procedure"
+        ]
 
     assert (plan_procedure(), plan_procedure(options={"patience": 5})) == ("fast", "paper")
     with pytest.raises(KitchensinkError, match="never stops early"):

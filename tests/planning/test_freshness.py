@@ -54,7 +54,7 @@ def test_a_changed_file_is_read_again(project):
         assert file["sha256"] == hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def test_an_edit_that_keeps_the_size_and_the_time_is_seen(project):
+def test_edit_with_equal_size_and_mtime_is_detected(project):
     assert not project.count_planned_jobs(TARGET)
     status = (path := project.directory / "data.parquet").stat()
     content = bytearray(path.read_bytes())
@@ -64,14 +64,14 @@ def test_an_edit_that_keeps_the_size_and_the_time_is_seen(project):
     assert set(project.count_planned_jobs(TARGET)) == ALL_RULES
 
 
-def test_a_change_is_seen_through_deleted_intermediate_files(project):
+def test_change_propagates_through_deleted_files(project):
     for name in ("cache", "search", "provenance/cache", "provenance/search"):
         shutil.rmtree(project.results / name)
     project.config["search"]["members"] = 3  # not a param of the rule that writes the tables
     assert set(project.count_planned_jobs(TARGET)) == ALL_RULES
 
 
-def test_a_result_is_stale_after_its_inputs_alone_were_rebuilt(project):
+def test_result_is_stale_if_only_inputs_were_rebuilt(project):
     project.config["search"]["members"] = 3
     project.run("results/search/search/windows/3500.npz")
     for path in project.results.glob("tables/*"):

@@ -28,7 +28,7 @@ def list_locks(project):
     return sorted(project.directory.glob(".snakemake/locks/*.lock"))
 
 
-def test_the_lock_of_another_workflow_stays(project):
+def test_lock_of_another_workflow_is_not_released(project):
     (project.directory / "other.smk").write_text(OTHER_WORKFLOW)
     command = [sys.executable, "-m", "snakemake", "--snakefile", "other.smk", "--cores", "1"]
     with subprocess.Popen(command, cwd=project.directory, stderr=subprocess.DEVNULL):
@@ -44,7 +44,7 @@ def test_the_lock_of_another_workflow_stays(project):
 
 
 @pytest.mark.slow
-def test_a_running_run_blocks_and_a_killed_one_does_not(project):
+def test_lock_blocks_only_while_its_process_runs(project):
     with project.start("features") as process:
         wait_until(lambda: [p for p in list_locks(project) if "output" in p.name and p.read_text()])
         os.killpg(process.pid, signal.SIGSTOP)

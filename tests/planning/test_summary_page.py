@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from kitchensink.planning.run import Run
-from kitchensink.planning.summary_page import describe_analysis, list_summary_inputs
+from kitchensink.planning.summary_page import get_summary_fields, list_summary_inputs
 from tests.helpers import spectra
 from tests.helpers.events import ROOT
 from tests.helpers.workflow import create_search_project
@@ -32,4 +32,4 @@ def test_the_search_is_read_only_after_unblinding(
     run = Run(config, ROOT, is_unblinding=is_unblinding)
     names = [[Path(path).stem for path in paths] for paths in list_summary_inputs(run).values()]
     assert names == [tables, figures]
-    assert describe_analysis(run)["is_blind"] == (not is_unblinding)
+    assert get_summary_fields(run)["is_blind"] == (not is_unblinding)

@@ -19,13 +19,13 @@ DESCRIPTION |= {"mass_label": r"$m_{\mu\mu}$", "mass_unit": "TeV", "earlier_resu
 CHANGED = {"blinding": "changed after unblinding", "changes_after_unblinding": "seed: 0 -> 1"}
 
 
-@pytest.mark.parametrize("kind", ["classifier", "inclusive", "not testable"])
-def test_every_figure_names_the_variable_and_the_injection(kind, tmp_path):
+@pytest.mark.parametrize("case", ["classifier", "inclusive", "not testable"])
+def test_every_figure_names_the_variable_and_the_injection(case, tmp_path):
     rng = np.random.default_rng(0)
     table = spectra.add_signal(rng, spectra.generate_background(rng, 9000, spectra.WIDE_RANGE), 15)
     settings = {"n_members": 2, "n_toys": 100}
-    settings["masked_ranges"] = [(3400, 3600) if kind == "not testable" else (3900, 4050)]
-    result = scan(table.mjj, table if kind == "classifier" else None, 3500, **settings)
+    settings["masked_ranges"] = [(3400, 3600) if case == "not testable" else (3900, 4050)]
+    result = scan(table.mjj, table if case == "classifier" else None, 3500, **settings)
 
     def store_table(frame):
         write_results(tmp_path / "table.csv", frame)
@@ -44,7 +44,7 @@ def test_every_figure_names_the_variable_and_the_injection(kind, tmp_path):
         assert changed_figure.get_suptitle().endswith("\nCHANGED AFTER UNBLINDING: seed: 0 -> 1")
         assert name == "excess" or r"$m_{\mu\mu}$ [TeV]" in [a.get_xlabel() for a in figure.axes]
     title = figure.axes[0].get_title()
-    assert title.startswith("No hypothesis") == (kind == "not testable")
+    assert title.startswith("No hypothesis") == (case == "not testable")
     assert title.endswith(": 3")
     first_result = headline.assign(earlier_results=0)
     assert "Earlier" not in plot(result.table, first_result, Labels({})).axes[0].get_title()

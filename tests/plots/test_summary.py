@@ -36,8 +36,8 @@ for name, value in {"expected_minus1": 3, "expected_plus1": 6}.items():
 
 
 def build_inputs(**tables):
-    for kind in ("search", "closure", "validation"):
-        tables.setdefault(f"{kind}_excesses", {"status": []})
+    for stage in ("search", "closure", "validation"):
+        tables.setdefault(f"{stage}_excesses", {"status": []})
     return SummaryInputs(
         tables={name: pd.DataFrame(table) for name, table in tables.items()},
         figures={},

@@ -35,7 +35,7 @@ class CalibratedReader(TableReader):
 
 
 @pytest.mark.slow
-def test_edits_of_a_plugins_files_are_seen(tmp_path):
+def test_edits_of_plugin_files_are_detected(tmp_path):
     table = generate_table(np.random.default_rng(0), 200)
     table.to_parquet(tmp_path / "data.events")
     for name, text in {

@@ -62,7 +62,7 @@ def test_a_param_that_is_not_json_is_an_error():
 
 
 @pytest.mark.parametrize("size", [100, 3 << 20])
-def test_a_stamp_depends_on_the_content_alone(size):
+def test_stamp_depends_only_on_content(size):
     (path := Path("labels.txt")).write_bytes(b"0" * size)
     before = get_file_stamp("labels.txt")
     os.utime(path, (1e9, 1e9))

@@ -80,7 +80,7 @@ def test_events_that_were_seen_under_any_name_are_flagged(name, search_type):
     assert directory in columns["changes_after_unblinding"]
 
 
-def test_records_of_an_earlier_version_hold():
+def test_released_record_format_is_valid():
     frozen = {"settings": {"seed": 5}, "files": {"data.h5": "abc"}, "software": "old"}
     path = STORE.directory / "history/unblinding.json"
     save_record(path, time="2027-01-01", earlier_results=2, frozen=frozen)

@@ -9,7 +9,7 @@ from kitchensink.io.stored import save_arrays
 from kitchensink.search.archive import open_archive
 
 
-def test_each_flipped_bit_is_refused_or_harmless(tmp_path):
+def test_flipped_bit_is_refused_or_has_no_effect(tmp_path):
     expected = np.arange(1200.0)  # longer than zipfile's read-ahead
     save_arrays(tmp_path / "result.npz", values=expected)
     content = (tmp_path / "result.npz").read_bytes()

@@ -157,7 +157,7 @@ def test_signal_beside_a_larger_resonance_is_not_excluded():
     assert (np.array(observed) > 300).sum() >= 11
 
 
-def test_stray_events_leave_the_limit_valid():
+def test_limit_is_valid_with_outliers():
     ratios = []
     for rng in map(np.random.default_rng, range(8)):
         mass = masses.generate_stray_events(rng, 30_000)

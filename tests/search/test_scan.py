@@ -58,7 +58,7 @@ def test_a_bump_is_found_and_described():
 
 
 @pytest.mark.parametrize(
-    ("kind", "revealing_columns"),
+    ("case", "revealing_columns"),
     [
         ("kinematics", {"pt1", "pt2", "deta"}),
         ("scalar_sum", {"ht", "deta"}),
@@ -66,8 +66,8 @@ def test_a_bump_is_found_and_described():
         ("correlation_drift", {"a", "b"}),
     ],
 )
-def test_columns_that_reveal_the_mass_are_excluded(kind, revealing_columns):
-    result = scan_table(getattr(spectra, f"generate_{kind}")(np.random.default_rng(0), 50_000))
+def test_columns_that_reveal_the_mass_are_excluded(case, revealing_columns):
+    result = scan_table(getattr(spectra, f"generate_{case}")(np.random.default_rng(0), 50_000))
     excluded = {name for name, reason in result.excluded_features.items() if "reveals" in reason}
     assert set() < excluded <= revealing_columns
     assert result.best.status == "tested"
@@ -80,9 +80,9 @@ def test_a_signal_is_found_beside_columns_that_reveal_the_mass():
     assert scan_table(spectra.add_kinematics(rng, table)).global_significance > 5
 
 
-@pytest.mark.parametrize("kind", ["turn_on", "turn_off"])
-def test_a_step_in_the_efficiency_gives_no_pvalue(kind):
-    result = scan_table(getattr(spectra, f"generate_{kind}")(np.random.default_rng(0)))
+@pytest.mark.parametrize("case", ["turn_on", "turn_off"])
+def test_a_step_in_the_efficiency_gives_no_pvalue(case):
+    result = scan_table(getattr(spectra, f"generate_{case}")(np.random.default_rng(0)))
     assert "classifier: a step, turn-on or endpoint" in result.best.cause
     assert np.isnan(result.best.classifier_pvalue)
     assert not result.global_significance >= 3

@@ -125,7 +125,7 @@ def test_fitted_mass_and_yield_have_unit_pulls():
     assert np.std(pulls, axis=0) == pytest.approx([1, 1], abs=0.2)
 
 
-def test_range_starts_above_stray_events_and_ends_at_a_cut():
+def test_range_starts_above_outliers_and_ends_at_a_cut():
     mass = masses.generate_stray_events(np.random.default_rng(0), 70_000)
     model = build_model(mass[mass < 4600])
     low, high = model.spectrum.mass_range

@@ -107,7 +107,7 @@ def test_interpolation_is_exact_for_a_polynomial_in_log_mass(event_count, degree
 
 
 @pytest.mark.parametrize("event_count", [60, 20_000])
-def test_constant_and_duplicated_features_stay_so(event_count):
+def test_constant_and_duplicated_features_are_preserved(event_count):
     events = generate_events(event_count)
     for name in ("data", "spectrum"):
         codes, mass = getattr(events, name)

@@ -24,7 +24,7 @@ def test_values_next_to_an_edge_are_coded_exactly(dtype):
     finite_edges = np.array([-1e300, -1 - 1e-12, -1e-50, 1e-50, 0.1, 1, 1 + 1e-12, 1e300])
     edges = np.pad(finite_edges, (0, 248), constant_values=np.inf)[None]
     nearest = finite_edges[1:-1].astype(dtype)
-    neighbours = [np.nextafter(nearest, dtype(limit)) for limit in (-np.inf, np.inf)]
+    neighbours = [np.nextafter(nearest, dtype(bound)) for bound in (-np.inf, np.inf)]
     values = np.concatenate([nearest, *neighbours, [np.finfo(dtype).min, np.finfo(dtype).max]])
     assert values.dtype == dtype
     np.testing.assert_array_equal(

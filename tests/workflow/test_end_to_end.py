@@ -24,7 +24,7 @@ def project(tmp_path_factory):
     return project
 
 
-def test_a_second_run_does_nothing(project):
+def test_second_run_executes_no_job(project):
     assert "Nothing to be done" in project.run(python=sys.executable)  # with another hash seed
 
 

@@ -48,7 +48,7 @@ def test_a_new_signal_runs_only_its_own_jobs(project):
 
 
 @pytest.mark.slow
-def test_grids_add_trials_that_leave_regret_alone(project):
+def test_grid_trials_do_not_change_regret(project):
     regret = project.read_table("regret")
     project.config["samples"]["second"] = {"role": "signal", "files": "second.csv"}
     project.config["feature_sets"]["narrow"] = {"columns": ["a"]}
@@ -142,7 +142,7 @@ def test_the_same_events_in_two_files_are_refused(project):
     assert f"entry {copied.index[0]} of background.parquet equals entry 0 of more.h5" in output
 
 
-def test_a_new_signal_hides_no_other_change(project):
+def test_new_signal_does_not_mask_other_changes(project):
     project.config["samples"]["second"] = {"role": "signal", "files": "second.csv"}
     project.config["weak"]["members"] = 4
     assert project.count_planned_jobs(TARGET)["train_ensembles"] == 4

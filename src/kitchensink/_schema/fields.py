@@ -95,17 +95,17 @@ def _check_unique(items: list[Hashable]) -> list[Hashable]:
 
 @dataclass(frozen=True, eq=False)
 class Constraint:
-    """Metadata for `Annotated`: apply `coerce`, then validate with the core schema's `limits`."""
+    """Metadata for `Annotated`: apply `coerce`, then validate with the core schema's `bounds`."""
 
     coerce: Callable[[object], object]
-    limits: Mapping[str, object]
+    bounds: Mapping[str, object]
     is_unique: bool = False
 
     def __get_pydantic_core_schema__(
         self, source: type, handler: GetCoreSchemaHandler
     ) -> CoreSchema:
         schema = core_schema.no_info_before_validator_function(
-            self.coerce, {**handler(source), **self.limits}
+            self.coerce, {**handler(source), **self.bounds}
         )
         if self.is_unique:
             return core_schema.no_info_after_validator_function(_check_unique, schema)
@@ -117,50 +117,50 @@ class Constraint:
         return handler(schema) | ({"uniqueItems": True} if self.is_unique else {})
 
 
-def limit_integer(minimum: int, maximum: int) -> Constraint:
+def bound_integer(minimum: int, maximum: int) -> Constraint:
     return Constraint(coercion.coerce_integer, {"strict": True, "ge": minimum, "le": maximum})
 
 
-def limit_number(**bounds: float) -> Constraint:
+def bound_number(**bounds: float) -> Constraint:
     """A finite float within `bounds`, whose keywords are gt, ge, lt and le."""
     return Constraint(coercion.coerce_scalar, {"strict": True, "allow_inf_nan": False, **bounds})
 
 
-def limit_list(
+def bound_list(
     min_length: int = 0, max_length: int = MAX_LIST_LENGTH, is_unique: bool = False
 ) -> Constraint:
-    limits = {"min_length": min_length, "max_length": max_length}
-    return Constraint(coercion.coerce_list, limits, is_unique)
+    bounds = {"min_length": min_length, "max_length": max_length}
+    return Constraint(coercion.coerce_list, bounds, is_unique)
 
 
-def limit_mapping(**lengths: int) -> Constraint:
+def bound_mapping(**lengths: int) -> Constraint:
     """A mapping by name. The keywords are min_length and max_length."""
     return Constraint(coercion.coerce_mapping, lengths)
 
 
-def _limit_text(**limits: object) -> Constraint:
-    return Constraint(coercion.coerce_text, {"strict": True, **limits})
+def _bound_text(**bounds: object) -> Constraint:
+    return Constraint(coercion.coerce_text, {"strict": True, **bounds})
 
 
 # For `Annotated[SomeSection | None, ...]`: a key without a value enables the section's defaults.
 EMPTY_IS_ENABLED = BeforeValidator(coercion.coerce_mapping)
 
-Text = Annotated[str, _limit_text(max_length=_MAX_TEXT_LENGTH)]
-Name = Annotated[str, _limit_text(pattern=_NAME_PATTERN)]
-Directory = Annotated[str, _limit_text(pattern=_DIRECTORY_PATTERN)]
-TextList = Annotated[list[Text], limit_list()]
-NameList = Annotated[list[Text], limit_list(1, is_unique=True)]
-PossiblyEmptyNameList = Annotated[list[Text], limit_list(is_unique=True)]
+Text = Annotated[str, _bound_text(max_length=_MAX_TEXT_LENGTH)]
+Name = Annotated[str, _bound_text(pattern=_NAME_PATTERN)]
+Directory = Annotated[str, _bound_text(pattern=_DIRECTORY_PATTERN)]
+TextList = Annotated[list[Text], bound_list()]
+NameList = Annotated[list[Text], bound_list(1, is_unique=True)]
+PossiblyEmptyNameList = Annotated[list[Text], bound_list(is_unique=True)]
 Boolean = Annotated[bool, Constraint(coercion.coerce_scalar, {"strict": True})]
-Count = Annotated[int, limit_integer(1, MAX_EVENTS)]
-MemberCount = Annotated[int, limit_integer(1, MAX_MEMBERS)]
-Seed = Annotated[int, limit_integer(-_MAX_SEED, _MAX_SEED)]
-Energy = Annotated[float, limit_number(ge=0, le=MAX_ENERGY)]
-PositiveNumber = Annotated[float, limit_number(gt=0, le=MAX_ENERGY)]
-Significance = Annotated[float, limit_number(gt=0, le=1000)]
-MassRange = Annotated[list[Energy], limit_list(2, 2)]
+Count = Annotated[int, bound_integer(1, MAX_EVENTS)]
+MemberCount = Annotated[int, bound_integer(1, MAX_MEMBERS)]
+Seed = Annotated[int, bound_integer(-_MAX_SEED, _MAX_SEED)]
+Energy = Annotated[float, bound_number(ge=0, le=MAX_ENERGY)]
+PositiveNumber = Annotated[float, bound_number(gt=0, le=MAX_ENERGY)]
+Significance = Annotated[float, bound_number(gt=0, le=1000)]
+MassRange = Annotated[list[Energy], bound_list(2, 2)]
 Injections = Annotated[
-    list[Annotated[int, limit_integer(0, MAX_INJECTION)]], limit_list(1, 1000, is_unique=True)
+    list[Annotated[int, bound_integer(0, MAX_INJECTION)]], bound_list(1, 1000, is_unique=True)
 ]
 
 

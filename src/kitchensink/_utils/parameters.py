@@ -1,4 +1,4 @@
-"""Limits and validation of the library's arguments. The config has the same limits."""
+"""Bounds and validation of the library's arguments. The config has the same bounds."""
 
 import math
 from itertools import islice

@@ -17,14 +17,14 @@ class Registry[Entry: Named](Mapping[str, type[Entry]]):
 
     Parameters
     ----------
-    kind : str
+    noun : str
         What error messages call an entry, such as "reader".
     package : str
         The package whose modules define the built-in entries.
     """
 
-    def __init__(self, kind: str, package: str) -> None:
-        self._kind, self._package = kind, package
+    def __init__(self, noun: str, package: str) -> None:
+        self._noun, self._package = noun, package
         self._entries: dict[str, type[Entry]] = {}
         self._is_loaded = False
 
@@ -33,7 +33,7 @@ class Registry[Entry: Named](Mapping[str, type[Entry]]):
         name = getattr(entry, "name", None)
         if not isinstance(name, str) or not name.isidentifier():
             raise ConfigError(
-                f"The {self._kind} {entry.__name__} needs a class attribute `name` of letters, "
+                f"The {self._noun} {entry.__name__} needs a class attribute `name` of letters, "
                 f"digits and underscores; got {name!r}."
             )
         if not entry.__module__.startswith(f"{self._package}."):
@@ -41,7 +41,7 @@ class Registry[Entry: Named](Mapping[str, type[Entry]]):
         existing = self._entries.get(name, entry)
         if (existing.__module__, existing.__qualname__) != (entry.__module__, entry.__qualname__):
             raise ConfigError(
-                f"{entry.__name__} and {existing.__name__} both register the {self._kind} "
+                f"{entry.__name__} and {existing.__name__} both register the {self._noun} "
                 f"{name!r}. Change the `name` of {entry.__name__}."
             )
         self._entries[name] = entry

@@ -21,7 +21,7 @@ from kitchensink.cache.shards import (
 from kitchensink.cache.shared import SharedCache
 from kitchensink.events.categories import format_labels
 from kitchensink.events.dijets import Dijets
-from kitchensink.events.normalization import Normalization
+from kitchensink.events.normalisation import Normalisation
 from kitchensink.features.dijet_columns import DijetColumns
 from kitchensink.features.names import get_weight_name, list_stored_names
 from kitchensink.features.substructure import compute_feature_matrix
@@ -85,7 +85,7 @@ def update_features(
     *,
     settings: TableSettings | None = None,
     extra: Sequence[str] = (),
-    normalization: Normalization | None = None,
+    normalisation: Normalisation | None = None,
     cache: SharedCache | None = None,
 ) -> int:
     """Write the selected events in `mass_range` to `target`, and count those that were computed.
@@ -132,7 +132,7 @@ def update_features(
         "mjj_span": [min(selected_mjj), max(selected_mjj)] if selected_mjj else None,
         "selection": settings.selection,
         "weight_column": weight_column,
-        "normalization": normalization,
+        "normalization": normalisation,
         "cross_section_pb": jets_record.get("cross_section_pb"),
     }
     write_shard(target, columns, record)

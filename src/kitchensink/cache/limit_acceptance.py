@@ -1,7 +1,7 @@
 """The fraction of a signal's generated events that pass the trigger and the selection."""
 
 from kitchensink.cache.events import CachedSample
-from kitchensink.events.normalization import FB_PER_PB
+from kitchensink.events.normalisation import FB_PER_PB
 
 
 def compute_events_per_pb(luminosity_fb: float, acceptance: float) -> float:

@@ -21,7 +21,7 @@ from kitchensink.cache.shards import (
 )
 from kitchensink.cache.shared import SharedCache
 from kitchensink.events.categories import CATEGORY
-from kitchensink.events.normalization import Normalization
+from kitchensink.events.normalisation import Normalisation
 from kitchensink.features.dijet_files import DijetFile
 from kitchensink.features.names import get_weight_name
 from kitchensink.features.table_settings import TableSettings
@@ -34,7 +34,7 @@ class DijetShardSpec(ShardSpec):
     friends: NotRequired[list[str]]  # the other files that hold friend trees
     is_table: NotRequired[bool]
     settings: NotRequired[dict[str, Any]]  # the fields of a TableSettings
-    normalization: NotRequired[Normalization]
+    normalization: NotRequired[Normalisation]
     inspected: NotRequired[dict[str, Any]]  # the fields of a DijetFile
     renames: NotRequired[dict[str, str]]  # stored names, where they differ from the file's
 

@@ -37,9 +37,9 @@ class SharedCache:
         """Return None if the cache is disabled."""
         return None if directory is None else cls(Path(directory).expanduser())
 
-    def get_path(self, kind: str, *key: object, suffix: str = "parquet") -> Path:
+    def get_path(self, stage: str, *key: object, suffix: str = "parquet") -> Path:
         """Return the path of the entry for the JSON values `key`."""
-        return self.directory / kind / f"{compute_digest(*key)}.{suffix}"
+        return self.directory / stage / f"{compute_digest(*key)}.{suffix}"
 
     def read_entry[Value](self, path: Path, read: Callable[[Path], Value]) -> Value | None:
         """Return `read(path)`, or None if the entry is missing, corrupt or outdated."""

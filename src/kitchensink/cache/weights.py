@@ -97,18 +97,18 @@ def compute_scale(
 
 def _find_cross_section(records: Sequence[ShardRecord]) -> float | None:
     """Return the cross-section in pb of a dijet sample, if one applies."""
-    if not (normalization := records[0].get("normalization")):
+    if not (normalisation := records[0].get("normalization")):
         return None
-    if (requested := normalization["cross_section_pb"]) not in (None, "simulated"):
+    if (requested := normalisation["cross_section_pb"]) not in (None, "simulated"):
         return requested
     if not (requested or any(record.get("weight_column") for record in records)):
         return None
     if (recorded := average_cross_sections(records)) is None and requested:
         raise InputError(
-            f"A file of sample {normalization['sample']} ({records[0]['file']}) records no "
+            f"A file of sample {normalisation['sample']} ({records[0]['file']}) records no "
             "cross-section. Give its cross_section_pb as a number."
         )
-    return recorded and normalization["fraction"] * recorded
+    return recorded and normalisation["fraction"] * recorded
 
 
 class ScaledFlow(NamedTuple):
@@ -122,14 +122,14 @@ class ScaledFlow(NamedTuple):
 
 def scale_cut_flow(records: Sequence[ShardRecord], cuts: Sequence[str]) -> ScaledFlow:
     """Normalize each sample among `records`, and add up their events after each of `cuts`."""
-    normalizations = [record.get("normalization") or {} for record in records]
-    samples = [normalization.get("sample", "") for normalization in normalizations]
+    normalisations = [record.get("normalization") or {} for record in records]
+    samples = [normalisation.get("sample", "") for normalisation in normalisations]
     scales, has_cross_sections = np.ones(len(records)), True
     counts, weight_sums = dict.fromkeys(cuts, 0), dict.fromkeys(cuts, 0.0)
     for sample in dict.fromkeys(samples):
         indices = [index for index, name in enumerate(samples) if name == sample]
         shards, scale = [records[index] for index in indices], 1.0
-        stated_count = normalizations[indices[0]].get("generated_count")
+        stated_count = normalisations[indices[0]].get("generated_count")
         generated = count_generated_events(sample, shards, stated_count)
         if (cross_section := _find_cross_section(shards)) is not None:
             scales[indices] = scale = compute_scale(sample, shards, cross_section, generated)

@@ -55,7 +55,7 @@ class ChannelProposal:
         names = (self.file.layout or {})["weight_candidates"]
         return next((n for n in names if n.lower() == "weight"), None) if len(names) > 1 else None
 
-    def describe_inputs(self) -> str:
+    def format_inputs(self) -> str:
         if self.file.objects:
             return ", ".join(name for name in OBJECT_TYPES if name in self.file.objects["types"])
         return ", ".join((self.file.layout or {})["masses"])

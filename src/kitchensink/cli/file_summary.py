@@ -89,7 +89,7 @@ def _summarise_particles(file: DijetFile, max_event_count: int) -> FileSummary:
     roles |= {"label": "truth label"} if file.labelled else {}
     roles |= {"weight": "event weight"} if len(weights) > 1 else {}
     return FileSummary(
-        *(file.path, file.kind, "particles", file.n_events, roles),
+        *(file.path, file.file_format, "particles", file.n_events, roles),
         TableProposal(basis=f"the two leading jets of radius {radius:g}", is_dijet=True),
         np.concatenate(masses),
         file.n_events / max(stop, 1),
@@ -201,7 +201,9 @@ def _summarise_events(path: str, key: str | None, max_event_count: int) -> FileS
         except InputError:
             raise particle_error from None
         roles = dict.fromkeys(DILEPTON_OBJECTS, "objects for the semi-supervised study")
-        return FileSummary(path, objects.kind, "reconstructed objects", objects.n_events, roles)
+        return FileSummary(
+            path, objects.file_format, "reconstructed objects", objects.n_events, roles
+        )
     return _summarise_particles(file, max_event_count)
 
 

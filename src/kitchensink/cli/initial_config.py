@@ -10,7 +10,7 @@ import yaml
 
 from kitchensink.cli.channel_proposal import ChannelProposal
 from kitchensink.cli.file_summary import HISTOGRAM, FileSummary, summarise_file
-from kitchensink.cli.inspection import MAX_CLUSTERED_EVENTS, describe_missing_mass
+from kitchensink.cli.inspection import MAX_CLUSTERED_EVENTS, format_missing_mass
 from kitchensink.cli.search_proposal import SearchProposal
 from kitchensink.cli.table_proposal import quote_column
 from kitchensink.errors import ConfigError, InputError
@@ -50,7 +50,7 @@ def _summarise_files(paths: Sequence[str], key: str | None) -> list[FileSummary]
                 "one sample of all files, so give files of one kind."
             )
         if not file.proposal.basis:
-            raise InputError(f"{path}: has no mass to search: {describe_missing_mass(file)}.")
+            raise InputError(f"{path}: has no mass to search: {format_missing_mass(file)}.")
         if file.has_negative_weights:
             raise InputError(
                 f"{path}: has negative event weights, and a search needs recorded or positively "
@@ -114,7 +114,7 @@ def _iter_reading_lines(files: Sequence[FileSummary], search: SearchProposal) ->
 
 def _iter_search_lines(file: FileSummary, search: SearchProposal) -> Iterator[str]:
     assert search.mass_range is not None
-    low, high = (f"{limit:.12g}" for limit in search.mass_range)
+    low, high = (f"{bound:.12g}" for bound in search.mass_range)
     yield from _BLIND_SEARCH_LINES
     yield f"  mass_range: [{low}, {high}]  # one job per step of one resolution"
     yield f"  resolution: {search.resolution}  # a peak's standard deviation over its mass"
@@ -130,7 +130,7 @@ def format_config(name: str, files: Sequence[FileSummary], key: str | None) -> s
         event_count = sum(file.event_count for file in files)
         raise InputError(
             f"{', '.join(paths)}: too few events ({event_count}) or too narrow a mass range: "
-            f"{search.describe_missing_range()}. Add files; `kitchensink inspect` shows the masses."
+            f"{search.format_missing_range()}. Add files; `kitchensink inspect` shows the masses."
         )
     sections = [
         _iter_reading_lines(files, search),
@@ -142,7 +142,7 @@ def format_config(name: str, files: Sequence[FileSummary], key: str | None) -> s
 
 def _iter_channel_sections(proposal: ChannelProposal) -> Iterator[Iterable[str]]:
     yield [
-        f"# From {proposal.describe_inputs()}.",
+        f"# From {proposal.format_inputs()}.",
         "channels: auto  # each populated one; docs/channels.md shows how to name your own",
         'selection: []  # cuts for all channels, such as ["jet_count >= 2"]',
     ]
@@ -166,7 +166,7 @@ def _join_sections(
     return "\n\n".join(filter(None, texts)) + "\n"
 
 
-def _describe_scope(run: Run) -> str:
+def _format_scope(run: Run) -> str:
     if run.channels:
         return f"searches the populated ones of {len(run.channels.channels)} channels"
     assert run.search is not None
@@ -209,7 +209,7 @@ def write_initial_config(
     argument = f"./{output}" if str(output).startswith("-") else str(output)
     option = f"--configfile {shlex.quote(argument)}"
     return (
-        f"Wrote {output}, which {_describe_scope(run)}. "
+        f"Wrote {output}, which {_format_scope(run)}. "
         "The analysis is blind.\nTo run only the checks that cannot reveal an excess:\n\n"
         f"  kitchensink {option}\n\n"
         f"{_format_review_hint(option) if run.search else ''}"

@@ -13,7 +13,7 @@ _MAX_LISTED_KEYS = 20
 _LINE_WIDTH = 100
 
 
-def describe_missing_mass(file: FileSummary) -> str:
+def format_missing_mass(file: FileSummary) -> str:
     if file.collections:
         return (
             "no column with one value per event is a mass. Choose a collection with `--key`, to "
@@ -29,7 +29,7 @@ def describe_missing_mass(file: FileSummary) -> str:
 
 def _iter_mass_fields(file: FileSummary) -> Iterator[tuple[str, str]]:
     if not file.proposal.basis:
-        yield "Mass", f"none: {describe_missing_mass(file)}"
+        yield "Mass", f"none: {format_missing_mass(file)}"
         return
     name = "the axis" if file.content == HISTOGRAM else file.proposal.mass or "mjj"
     yield "Mass", f"{name} ({file.proposal.basis})"
@@ -47,7 +47,7 @@ def _iter_mass_fields(file: FileSummary) -> Iterator[tuple[str, str]]:
     if search.mass_range:
         yield "Searchable", "{:.12g} to {:.12g}".format(*search.mass_range) + unit
     else:
-        yield "Searchable", search.describe_missing_range()
+        yield "Searchable", search.format_missing_range()
 
 
 def format_summary(file: FileSummary, channels: ChannelProposal | None = None) -> str:
@@ -57,7 +57,7 @@ def format_summary(file: FileSummary, channels: ChannelProposal | None = None) -
     fields = [("Format", f"{file.format_name}, with {file.content}")]
     fields += [("Events", str(file.event_count)), *_iter_mass_fields(file)]
     if channels:
-        text = f"`init` proposes {channels.channel_count}, from {channels.describe_inputs()}"
+        text = f"`init` proposes {channels.channel_count}, from {channels.format_inputs()}"
         fields.append(("Channels", text))
     for index, (role, names) in enumerate(groups.items()):
         text = f"{role}: {', '.join(names[:_MAX_LISTED_COLUMNS])}"

@@ -101,7 +101,7 @@ class SearchProposal:
                 return cls(resolution, trigger_pt, masses, mass_range)
             resolution = min(2 * resolution, LEPTON_RESOLUTION)
 
-    def describe_missing_range(self) -> str:
+    def format_missing_range(self) -> str:
         percent = 100 * MARGIN * self.resolution
         text = (
             f"no mass has {MIN_SIDE_EVENTS} events within {percent:g}% on each side, which a "

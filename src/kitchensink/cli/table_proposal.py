@@ -46,7 +46,7 @@ class TableProposal:
         return TableSettings(roles, {}, self.definitions, self.selection)
 
 
-def _normalize_name(name: str) -> str:
+def _normalise_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 
@@ -68,7 +68,7 @@ def find_object_pair(columns: list[str]) -> tuple[str, str] | None:
                 r"\W|_+$|^_+|_+(?=_)", "", column[: match.start()] + column[match.end() :]
             )
             if name and infer_role(column) == "feature" and find_momentum_columns(name, columns):
-                names.setdefault(_normalize_name(name), name)
+                names.setdefault(_normalise_name(name), name)
     groups: dict[str, list[str]] = {}
     for key, name in sorted(names.items(), key=lambda item: (len(item[0]), item[0])):
         groups.setdefault(re.sub(r"\d+", "", key), []).append(name)
@@ -134,7 +134,7 @@ def _propose_named_mass(numbers: pd.DataFrame) -> TableProposal:
     dijet_columns, _ = find_mass_columns(columns)
     if len(dijet_columns) > 1:
         return TableProposal(basis="the invariant mass of the two jets", is_dijet=True)
-    names = [*dijet_columns, *(n for n in columns if _MASS_NAME.fullmatch(_normalize_name(n)))]
+    names = [*dijet_columns, *(n for n in columns if _MASS_NAME.fullmatch(_normalise_name(n)))]
     if mass := next((name for name in names if _can_be_mass(numbers[name])), None):
         return TableProposal(mass, "from its name", is_dijet=mass in dijet_columns)
     measured = [name for name in columns if infer_role(name) not in ("identifier", "weight")]

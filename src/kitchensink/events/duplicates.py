@@ -77,7 +77,7 @@ def check_no_duplicates(
     mass: np.ndarray,
     column_count: int,
     read_columns: ColumnReader,
-    describe_row: Callable[[int], str],
+    format_row: Callable[[int], str],
 ) -> None:
     """Raise InputError if events are equal, as float32, in the mass and in every feature."""
     mass = mass.astype(np.float32)
@@ -97,7 +97,7 @@ def check_no_duplicates(
     second = np.flatnonzero((mass == mass[first]) & (hashes == hashes[first]))[1]
     distinct_count = len(np.unique(mass_index * len(mass) + feature_index))
     raise InputError(
-        f"{len(mass) - distinct_count} events are given twice: for one, {describe_row(first)} "
-        f"equals {describe_row(second)}. Remove the copies; simulation jobs that share a seed "
+        f"{len(mass) - distinct_count} events are given twice: for one, {format_row(first)} "
+        f"equals {format_row(second)}. Remove the copies; simulation jobs that share a seed "
         "generate identical events."
     )

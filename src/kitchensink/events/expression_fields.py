@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from kitchensink._schema.fields import Text, limit_list
+from kitchensink._schema.fields import Text, bound_list
 from kitchensink.errors import ConfigError
 from kitchensink.events.expressions import parse_expression
 
@@ -20,4 +20,4 @@ def _check_expression(text: str) -> str:
 
 
 ExpressionText = Annotated[Text, AfterValidator(_check_expression)]
-Selection = Annotated[list[ExpressionText], limit_list(0, MAX_EXPRESSIONS, is_unique=True)]
+Selection = Annotated[list[ExpressionText], bound_list(0, MAX_EXPRESSIONS, is_unique=True)]

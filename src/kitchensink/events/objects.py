@@ -26,14 +26,14 @@ _COORDINATE_SYSTEMS = (
 )
 
 
-def _normalize_name(name: str) -> str:
+def _normalise_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 
 def find_components(name: str, columns: Iterable[str]) -> dict[str, str]:
     """Map all momentum components of the object `name`, also redundant ones, to columns."""
-    by_key = {_normalize_name(column): column for column in columns}
-    key = _normalize_name(name)
+    by_key = {_normalise_name(column): column for column in columns}
+    key = _normalise_name(name)
     stem = key.rstrip("0123456789")
     affixes = [(key, ""), ("", key), (stem, key[len(stem) :])]
     found = {}

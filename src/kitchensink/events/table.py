@@ -106,7 +106,7 @@ class EventTable:
             start = stop
         return table
 
-    def describe_event(self, row: int) -> str:
+    def format_event(self, row: int) -> str:
         """Format the location of one event for an error message."""
         if "file" in self.identifiers:
             return f"entry {self.identifiers['entry'][row]} of {self.identifiers['file'][row]}"
@@ -118,5 +118,5 @@ class EventTable:
             self.mass,
             len(names),
             lambda columns, rows: self.take(rows).read_features(names[columns]),
-            self.describe_event,
+            self.format_event,
         )

@@ -17,8 +17,8 @@ from kitchensink.errors import ConfigError, InputError
 from kitchensink.events.column_scope import ColumnNames
 from kitchensink.features.dijet_tables import (
     check_mass_unit,
-    describe_missing_mass,
     find_mass_columns,
+    format_missing_mass,
     get_standard_names,
     standardize_table,
 )
@@ -260,7 +260,7 @@ def _find_metadata_columns(roles: _ColumnRoles, profile: _ColumnProfile) -> dict
     return metadata
 
 
-def _describe_weights(roles: _ColumnRoles, candidates: Sequence[str]) -> dict[str, str]:
+def _get_weight_reasons(roles: _ColumnRoles, candidates: Sequence[str]) -> dict[str, str]:
     """Return the exclusion reasons of the weight columns that are not applied."""
     if len(candidates) > 1:
         reason = f"event weight, not applied since it is ambiguous among {', '.join(candidates)}"
@@ -271,7 +271,7 @@ def _describe_weights(roles: _ColumnRoles, candidates: Sequence[str]) -> dict[st
 
 def _build_layout(roles: _ColumnRoles, profile: _ColumnProfile, source: PathLike) -> TableLayout:
     weights, constants = roles.list_weight_candidates(profile), []
-    excluded = roles.list_exclusions() | _describe_weights(roles, weights)
+    excluded = roles.list_exclusions() | _get_weight_reasons(roles, weights)
     derived = roles.list_derived_exclusions(_find_metadata_columns(roles, profile))
     for index, name in enumerate(profile.names):
         if name in roles.explicit_roles:
@@ -329,7 +329,7 @@ def infer_layout(
     first_chunk, largest_mass = next(chunks), -np.inf
     roles = _ColumnRoles(columns or ColumnNames(first_chunk.columns, {}, str(source)), column_roles)
     if mass is None and not roles.mass and not roles.mass_columns:
-        raise InputError(describe_missing_mass(first_chunk.columns.tolist(), column_roles, source))
+        raise InputError(format_missing_mass(first_chunk.columns.tolist(), column_roles, source))
     profile = _ColumnProfile(
         roles.list_columns("feature"), roles.list_columns("weight"), roles.label
     )

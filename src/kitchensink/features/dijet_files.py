@@ -20,7 +20,7 @@ from kitchensink.events.cut_flow import (
 )
 from kitchensink.events.dijets import MAX_MASS, Dijets
 from kitchensink.events.histograms import Histogram
-from kitchensink.events.normalization import GeneratorRecord
+from kitchensink.events.normalisation import GeneratorRecord
 from kitchensink.events.particles import MAX_RAPIDITY, ParticleEvents, take_optional
 from kitchensink.events.table import ArrayFeatures, EventTable
 from kitchensink.features.input_files import InputFile, inspect_generator, inspect_table_generator
@@ -104,12 +104,14 @@ class DijetFile(InputFile):
         if not isinstance(settings, TableSettings):
             settings = TableSettings(settings or {})
         if isinstance(reader := open_input(path, key), Histogram):
-            return cls._describe_histogram(reader, path, key, settings)
-        kind = reader.name
+            return cls._from_histogram(reader, path, key, settings)
+        file_format = reader.name
         if isinstance(reader, EventReader):
             n_events, header = reader.inspect_particles()
             generator = inspect_generator(reader, header, False)
-            return cls(str(path), kind, key, n_events, reader.has_labels, None, header, **generator)
+            return cls(
+                str(path), file_format, key, n_events, reader.has_labels, None, header, **generator
+            )
         from kitchensink.features.column_roles import list_particle_columns
         from kitchensink.io import lhco
 
@@ -117,9 +119,9 @@ class DijetFile(InputFile):
         first_rows = list(reader.iter_frames(0, 100, 100))
         if not sum(map(len, first_rows)):
             generator = inspect_generator(reader, {}, False)
-            return cls(str(path), kind, key, 0, False, {}, {}, **generator)
+            return cls(str(path), file_format, key, 0, False, {}, {}, **generator)
         if histogram := read_table_histogram(reader, first_rows[0]):
-            return cls._describe_histogram(histogram, path, key, settings)
+            return cls._from_histogram(histogram, path, key, settings)
         columns = list_particle_columns(first_rows[0].columns)
         names = [*columns, *settings.definitions]
         has_mass = any(find_explicit_role(name, settings.roles) == "mass" for name in names)
@@ -128,17 +130,17 @@ class DijetFile(InputFile):
             weights = [name for name in first_rows[0].columns if infer_role(name) == "weight"]
             record: GeneratorRecord = {"weight_name": weights[0]} if weights else {}
             return cls(
-                str(path), kind, key, n_events, label is not None, None, {}, generator=record
+                str(path), file_format, key, n_events, label is not None, None, {}, generator=record
             )
         layout = _infer_file_layout(reader, first_rows[0].columns.tolist(), settings)
         fields = layout.row_count, bool(layout.label), asdict(layout)
         generator = inspect_table_generator(
             reader, False, settings, layout.row_count, layout.label, layout.weight
         )
-        return cls(str(path), kind, key, *fields, {}, asdict(settings), **generator)
+        return cls(str(path), file_format, key, *fields, {}, asdict(settings), **generator)
 
     @classmethod
-    def _describe_histogram(
+    def _from_histogram(
         cls, histogram: Histogram, path: PathLike, key: str | None, settings: TableSettings
     ) -> DijetFile:
         from kitchensink.features.column_roles import TableLayout

@@ -72,7 +72,7 @@ def convert_columns(frame: pd.DataFrame, path: PathLike) -> pd.DataFrame:
     return _convert_jet_columns(frame) if set(JET_COLUMNS) <= set(frame) else frame
 
 
-def describe_missing_mass(names: list[str], column_roles: Mapping[str, str], path: PathLike) -> str:
+def format_missing_mass(names: list[str], column_roles: Mapping[str, str], path: PathLike) -> str:
     """Return the error message for a table without a resonance variable."""
     listed = ", ".join(names[:_MAX_LISTED_COLUMNS]) + ", ..." * (len(names) > _MAX_LISTED_COLUMNS)
     if expected := [str(name) for name, role in column_roles.items() if role == "mass"]:

@@ -90,7 +90,7 @@ def _list_required_columns(frame: pd.DataFrame) -> list[str]:
     return _NON_LEPTON_COLUMNS + FLAVOUR_COLUMNS if has_flavour_columns else POLAR_COLUMNS
 
 
-def describe_missing_columns(path: str, missing: Sequence[str]) -> str:
+def format_missing_columns(path: str, missing: Sequence[str]) -> str:
     return (
         f"{path}: lacks the columns {', '.join(missing)} of the paper's layout. Add them, with "
         "zeros for absent objects; docs/papers.md lists the layout."
@@ -112,7 +112,7 @@ def standardize_dileptons(frame: pd.DataFrame, path: str) -> pd.DataFrame:
     tables.check_distinct_columns(frame, path)
     required = _list_required_columns(frame)
     if missing := [name for name in required if name not in frame]:
-        raise InputError(describe_missing_columns(path, missing))
+        raise InputError(format_missing_columns(path, missing))
     numbers = to_finite_numbers(
         frame[required + [n for n in _OPTIONAL_COLUMNS if n in frame]], path
     )
@@ -185,7 +185,7 @@ class DileptonFile(InputFile):
 
     @property
     def has_objects(self) -> bool:
-        return issubclass(READERS[self.kind], EventReader)
+        return issubclass(READERS[self.file_format], EventReader)
 
     def _standardize_frame(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Apply `standardize_dileptons`, and keep the other columns."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kitchensink.events.column_scope import ColumnNames
-from kitchensink.events.normalization import GeneratorRecord
+from kitchensink.events.normalisation import GeneratorRecord
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.io.numeric import to_numbers
 from kitchensink.io.readers import TableReader

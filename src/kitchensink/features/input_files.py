@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kitchensink.events.cut_flow import get_weight_key
-from kitchensink.events.normalization import GeneratorRecord, has_constant_weight
+from kitchensink.events.normalisation import GeneratorRecord, has_constant_weight
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.io.branch_choices import BranchCounts, Branches, choose_branches
 from kitchensink.io.generator_readers import GeneratorReader
@@ -23,7 +23,7 @@ class InputFile:
     """
 
     path: str
-    kind: str
+    file_format: str
     key: str | None
     n_events: int
     generator: GeneratorRecord = field(default_factory=GeneratorRecord, kw_only=True)
@@ -33,7 +33,7 @@ class InputFile:
 
     @property
     def reader(self) -> Reader:
-        if issubclass(reader_class := READERS[self.kind], GeneratorReader):
+        if issubclass(reader_class := READERS[self.file_format], GeneratorReader):
             return reader_class(self.path, self.key, self.branches)
         return reader_class(self.path, self.key)
 

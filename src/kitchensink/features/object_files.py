@@ -123,7 +123,7 @@ class ObjectFile(DijetFile):
         return ObjectSettings(**self.settings)
 
     def _inspect_table(self, reader: TableReader) -> ObjectFile:
-        file = replace(self, kind=reader.name, n_events=reader.count_rows())
+        file = replace(self, file_format=reader.name, n_events=reader.count_rows())
         if file.n_events == 0:
             return replace(file, **inspect_generator(reader, {}, False))
         settings, stored = self.object_settings, list(next(reader.iter_frames(0, 1, 1)))

@@ -10,10 +10,10 @@ from pydantic import model_validator
 from kitchensink._schema.fields import (
     Section,
     Text,
+    bound_list,
+    bound_number,
     define_key,
     define_optional_key,
-    limit_list,
-    limit_number,
 )
 from kitchensink.events.expression_fields import ExpressionText, Selection
 from kitchensink.events.expressions import parse_expression
@@ -67,11 +67,11 @@ class ObjectsSection(Section):
     missing_momentum: ObjectSection = define_key("The missing transverse momentum.", {})
 
 
-Mass = Annotated[float, limit_number(gt=0, le=1e9)]
+Mass = Annotated[float, bound_number(gt=0, le=1e9)]
 
 
 class ChannelSection(Section):
-    objects: Annotated[list[ObjectType], limit_list(2, MAX_CHANNEL_OBJECTS)] | None = (
+    objects: Annotated[list[ObjectType], bound_list(2, MAX_CHANNEL_OBJECTS)] | None = (
         define_optional_key(
             "Two to four object types. The channel searches their invariant mass, or their "
             "transverse mass if one is `missing_momentum`."
@@ -83,11 +83,11 @@ class ChannelSection(Section):
     selection: Selection = define_key(
         'Expressions that its events must satisfy: `["photon.pt > 200", "b_jet_count == 0"]`.', []
     )
-    mass_range: Annotated[list[Mass], limit_list(2, 2)] | None = define_optional_key(
+    mass_range: Annotated[list[Mass], bound_list(2, 2)] | None = define_optional_key(
         "The lowest and the highest mass to test. By default the "
         "[populated masses](../docs/channels.md#automatic-channels)."
     )
-    resolution: Annotated[float, limit_number(ge=1e-4, le=0.25)] | None = define_optional_key(
+    resolution: Annotated[float, bound_number(ge=1e-4, le=0.25)] | None = define_optional_key(
         "The standard deviation of a narrow peak, as a fraction of its mass. By default "
         "`search.resolution`, or else a value for its objects."
     )

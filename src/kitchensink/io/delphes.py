@@ -10,7 +10,7 @@ import uproot
 
 from kitchensink._utils.atomic import PathLike, write_atomically
 from kitchensink.errors import InputError
-from kitchensink.events.normalization import GeneratorRecord, is_constant_weight
+from kitchensink.events.normalisation import GeneratorRecord, is_constant_weight
 from kitchensink.events.particles import (
     ParticleEvents,
     ParticleLists,

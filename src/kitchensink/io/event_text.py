@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 
 from kitchensink._utils.atomic import PathLike, write_atomically
 from kitchensink.errors import InputError
-from kitchensink.events.normalization import GeneratorRecord
+from kitchensink.events.normalisation import GeneratorRecord
 from kitchensink.io import event_fields
 from kitchensink.io.compression import open_decompressed, read_decompressed_head
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 
-from kitchensink.events.normalization import GeneratorRecord
+from kitchensink.events.normalisation import GeneratorRecord
 from kitchensink.io.branch_choices import BranchCounts, Branches, choose_branches
 from kitchensink.io.readers.base import Reader
 

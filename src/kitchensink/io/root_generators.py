@@ -4,7 +4,7 @@ import numpy as np
 import uproot
 
 from kitchensink._utils.atomic import PathLike
-from kitchensink.events.normalization import GeneratorRecord
+from kitchensink.events.normalisation import GeneratorRecord
 from kitchensink.io.root_trees import Tree, find_tree, flatten_values, open_root_file
 
 NANOAOD_WEIGHT = "genWeight"

@@ -39,7 +39,7 @@ def create_column_names(column_count: int) -> list[str]:
     return [f"{prefix}{index}" for index in range(column_count)]
 
 
-def normalize_column_names(names: Iterable[object]) -> list[str]:
+def normalise_column_names(names: Iterable[object]) -> list[str]:
     """Strip whitespace, and name blank columns "Unnamed: <index>" as pandas does."""
     return [str(name).strip() or f"Unnamed: {index}" for index, name in enumerate(names)]
 

@@ -21,7 +21,7 @@ class Architecture:
     The encoder has `layers` hidden layers. An auto-encoder's decoder mirrors it.
     """
 
-    kind: str  # "autoencoder" or "deep_svdd"
+    algorithm: str  # "autoencoder" or "deep_svdd"
     latent_dim: int = 8
     layers: int = 2
     units: int = 64
@@ -54,13 +54,13 @@ class Architecture:
             )
 
     @classmethod
-    def from_hyperparameters(cls, kind: str, hyperparameters: Hyperparameters) -> Self:
+    def from_hyperparameters(cls, algorithm: str, hyperparameters: Hyperparameters) -> Self:
         """Construct from values of unchecked types, which `__post_init__` validates."""
-        return cls(kind, **hyperparameters)  # type: ignore[arg-type]
+        return cls(algorithm, **hyperparameters)  # type: ignore[arg-type]
 
     @property
     def is_autoencoder(self) -> bool:
-        return self.kind == "autoencoder"
+        return self.algorithm == "autoencoder"
 
     def get_layer_shapes(self, n_features: int) -> list[tuple[int, int]]:
         """Return the (input, output) widths of each dense layer."""

@@ -22,27 +22,27 @@ class FittedDetector(Protocol):
     def decision_function(self, X: FloatArray, /) -> FloatArray: ...
 
 
-def load_detector_class(kind: str) -> type:
+def load_detector_class(algorithm: str) -> type:
     """Import the class for "hbos", "iforest" or a dotted path such as pyod.models.knn.KNN."""
-    if kind in ("hbos", "iforest"):
+    if algorithm in ("hbos", "iforest"):
         from kitchensink.outliers.shallow import HBOS, IsolationForest
 
-        return HBOS if kind == "hbos" else IsolationForest
-    module_name, _, class_name = kind.rpartition(".")
+        return HBOS if algorithm == "hbos" else IsolationForest
+    module_name, _, class_name = algorithm.rpartition(".")
     try:
         return getattr(importlib.import_module(module_name), class_name)
     except (ImportError, AttributeError) as error:
         raise ConfigError(
-            f"The detector {kind} cannot be loaded ({error}). Check its name, as in "
+            f"The detector {algorithm} cannot be loaded ({error}). Check its name, as in "
             "pyod.models.knn.KNN, and install its dependencies."
         ) from error
 
 
 def _fit_detector(
-    kind: str, options: Hyperparameters, x: FloatArray, weights: FloatArray, seed: int
+    algorithm: str, options: Hyperparameters, x: FloatArray, weights: FloatArray, seed: int
 ) -> FittedDetector:
     """Fit with `sample_weight` if the class supports it, otherwise on a weighted resample."""
-    detector_class = load_detector_class(kind)
+    detector_class = load_detector_class(algorithm)
     seed_option = (
         {"random_state": seed}
         if "random_state" in inspect.signature(detector_class).parameters
@@ -56,13 +56,17 @@ def _fit_detector(
 
 def _fit_scorer(detector: DetectorSpec, x: FloatArray, weights: FloatArray, seed: int) -> Scorer:
     """Fit once for a scan of n_bins or n_estimators, otherwise once for each value."""
-    kind, parameter, options = detector["kind"], detector["parameter"], detector["options"]
+    algorithm, parameter, options = (
+        detector["algorithm"],
+        detector["parameter"],
+        detector["options"],
+    )
     values = detector["values"]
     counts = cast(Sequence[int], values)  # planning has validated n_bins and n_estimators
-    if (kind, parameter) == ("hbos", "n_bins"):
+    if (algorithm, parameter) == ("hbos", "n_bins"):
         alpha = cast(float, options.get("alpha", 0.1))
         return Histograms.fit(x, weights, counts, alpha).compute_scores
-    if (kind, parameter) == ("iforest", "n_estimators"):
+    if (algorithm, parameter) == ("iforest", "n_estimators"):
         from kitchensink.outliers.forest import fit_forest, score_forest
 
         max_samples = cast(int, options.get("max_samples", 256))
@@ -71,7 +75,9 @@ def _fit_scorer(detector: DetectorSpec, x: FloatArray, weights: FloatArray, seed
     settings: list[Hyperparameters] = (
         [{parameter: value} for value in values] if parameter else [{}]
     )
-    models = [_fit_detector(kind, {**options, **setting}, x, weights, seed) for setting in settings]
+    models = [
+        _fit_detector(algorithm, {**options, **setting}, x, weights, seed) for setting in settings
+    ]
     return lambda test: np.stack([model.decision_function(test) for model in models])
 
 
@@ -90,7 +96,7 @@ def score_hyperparameter_scan(
         )
     if not np.isfinite(scores).all():
         raise InputError(
-            f"The detector {detector['kind']} returned {(~np.isfinite(scores)).sum()} NaN or "
+            f"The detector {detector['algorithm']} returned {(~np.isfinite(scores)).sum()} NaN or "
             f"infinite scores with the options {detector['options']}. Change those options."
         )
     return scores

@@ -11,7 +11,7 @@ from kitchensink.outliers.types import Hyperparameters
 HALVING_FACTOR = 3
 _MIN_TRIAL_STEPS = 30
 _EPOCH_FRACTION = 0.2  # of `max_epochs`
-_STEP_LIMITS = 300, 30_000
+_STEP_BOUNDS = 300, 30_000
 _WARM_UP_FRACTION = 0.1
 # The peak learning rate of a network with two hidden layers, up to the reference width.
 _PEAK_RATE, _REFERENCE_UNITS = 0.04, 128
@@ -29,7 +29,7 @@ def count_annealed_steps(architecture: Architecture, row_count: int, divisor: in
     They never exceed the steps of `max_epochs`.
     """
     max_steps = architecture.max_epochs * count_epoch_steps(row_count, architecture.batch_size)
-    step_count = int(np.clip(_EPOCH_FRACTION * max_steps, *_STEP_LIMITS))
+    step_count = int(np.clip(_EPOCH_FRACTION * max_steps, *_STEP_BOUNDS))
     return min(max(step_count // divisor, _MIN_TRIAL_STEPS), max_steps)
 
 

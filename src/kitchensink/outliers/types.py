@@ -19,7 +19,7 @@ type ParameterSpace = Sequence[Hyperparameter] | Mapping[str, float]
 class DetectorSpec(TypedDict):
     """A detector and the `values` of its scanned hyperparameter, whose name is `parameter`."""
 
-    kind: str
+    algorithm: str
     parameter: str | None
     values: Sequence[Hyperparameter]
     # Shallow and pyod detectors only.
@@ -30,7 +30,7 @@ class DetectorSpec(TypedDict):
 class TuningSpec(TypedDict):
     """The Optuna study of a deep detector, and the number of `models` in its collection."""
 
-    kind: str
+    algorithm: str
     fixed: Hyperparameters
     space: Mapping[str, ParameterSpace]
     trials: int

@@ -73,7 +73,9 @@ def iter_dilepton_figures(samples: DileptonSamples, study: OutlierStudy) -> Iter
     yield Figure("score_distributions", DILEPTON, "outliers.scores", ["score_histograms"], {})
     yield Figure("null_distributions", DILEPTON, "outliers.null", ["null_distributions"], header)
     detectors = study.detectors
-    autoencoder = next((name for name in detectors if detectors[name]["kind"] == "autoencoder"), "")
+    autoencoder = next(
+        (name for name in detectors if detectors[name]["algorithm"] == "autoencoder"), ""
+    )
     if autoencoder:
         yield create_figure("r2", ["r2"], detector=autoencoder)
     if not any(sample.role == "signal" for sample in settings.samples.values()):
@@ -108,11 +110,11 @@ def iter_search_figures(study: SearchedSamples) -> Iterator[Figure]:
         "checks": ["checks", "result"],
         "excess": ["distributions", "events", "properties", "result"],
     }
-    for kind in study.kinds:
+    for stage in study.stages:
         for plot, names in tables_by_plot.items():
-            tables = [f"{kind}_{name}" for name in names]
+            tables = [f"{stage}_{name}" for name in names]
             module = "excess" if plot == "excess" else "search"
-            yield Figure(f"{kind}_{plot}", SEARCH, f"{module}.{plot}", tables, {})
+            yield Figure(f"{stage}_{plot}", SEARCH, f"{module}.{plot}", tables, {})
     sources = study.shards.list_sources(study.data["search"])
     layouts = [source.metadata.get("layout") or {} for source in sources]
     if sources and (study.settings.categories or any(layout.get("category") for layout in layouts)):
@@ -131,7 +133,7 @@ def select_publication_settings(config: Config, figure: Figure) -> dict[str, obj
     return settings
 
 
-def describe_templates() -> tuple[dict[str, str], list[str]]:
+def get_template_labels() -> tuple[dict[str, str], list[str]]:
     """The labels of the registered templates, and the names of the supervised ones."""
     labels = {f"template:{name}": template.label or name for name, template in TEMPLATES.items()}
     return labels, [name for name, template in TEMPLATES.items() if template.is_supervised]
@@ -149,5 +151,5 @@ def collect_labels(
         labels = {name: sample.label for name, sample in config.samples.items()}
         for name, definition in feature_sets.definitions.items():
             labels[f"set:{name}"] = definition["label"]
-    template_labels, supervised = describe_templates()
+    template_labels, supervised = get_template_labels()
     return template_labels | {name: label for name, label in labels.items() if label}, supervised

@@ -37,7 +37,7 @@ from kitchensink.simulation.plan import Simulation
 def _list_mass_requirements(
     dijet: DijetSamples, studies: Sequence[WeakStudy | SearchedSamples | LimitsStudy | ReachStudy]
 ) -> list[MassRequirement]:
-    """Those of the `studies`. Without any, all the masses that each sample has."""
+    """Return the mass ranges that `studies` need, or each sample's full range without any."""
     if studies:
         return [requirement for study in studies for requirement in study.mass_requirements]
     first_sources = {name: dijet.shards.list_sources([name])[0] for name in dijet.settings}

@@ -124,10 +124,10 @@ def prepare_results(run: Run, workflow: Workflow) -> None:
 
 def print_results(run: Run, start_time: float) -> None:
     """Print each search result that was written since `start_time`."""
-    for kind in run.searched.kinds if run.searched else []:
-        path = Path(run.paths.get_table(f"{kind}_result"))
+    for stage in run.searched.stages if run.searched else []:
+        path = Path(run.paths.get_table(f"{stage}_result"))
         if path.exists() and path.stat().st_mtime >= start_time:
-            print(*format_search_result(kind, path), sep="\n", file=sys.stderr)
+            print(*format_search_result(stage, path), sep="\n", file=sys.stderr)
     for name, format_checks in _CHECK_FORMATTERS.items():
         path = Path(run.paths.get_table(name))
         if path.exists() and path.stat().st_mtime >= start_time:

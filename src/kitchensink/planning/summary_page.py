@@ -25,7 +25,7 @@ def list_summary_inputs(run: Run) -> dict[str, list[str]]:
     }
 
 
-def describe_analysis(run: Run) -> dict[str, object]:
+def get_summary_fields(run: Run) -> dict[str, object]:
     """The fields of SummaryInputs that come from the config."""
     config, search, searched = run.config, run.search, run.searched
     return {

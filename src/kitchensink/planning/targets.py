@@ -45,9 +45,9 @@ def list_figures(run: Run) -> list[figures.Figure]:
 def list_hepdata_tables(run: Run) -> list[str]:
     """Return the tables of the submission, which has none of the search's while it is blind."""
     assert run.searched is not None
-    kind, names = run.searched.kinds[0], ["cut_flow"]
-    if not (kind == "search" and run.searched.is_blind):
-        names += [f"{kind}_{name}" for name in ("result", "windows", "spectra")]
+    stage, names = run.searched.stages[0], ["cut_flow"]
+    if not (stage == "search" and run.searched.is_blind):
+        names += [f"{stage}_{name}" for name in ("result", "windows", "spectra")]
     if run.limits:
         names += ["model_independent_limits", *(["limits"] if run.limits.signals else [])]
     return names
@@ -75,9 +75,9 @@ def build_study_targets(run: Run) -> dict[str, list[str]]:
         targets["dilepton"] = list_outputs(figures.DILEPTON, DILEPTON_TABLES)
     if run.config.comparison:
         targets["comparison"] = [paths.get_table("families")]
-    for kind in run.searched.kinds if run.searched else []:
+    for stage in run.searched.stages if run.searched else []:
         names = [*SEARCH_TABLES, *(CHANNEL_TABLES if run.channels else [])]
-        targets[kind] = list_outputs(figures.SEARCH, [f"{kind}_{name}" for name in names], kind)
+        targets[stage] = list_outputs(figures.SEARCH, [f"{stage}_{name}" for name in names], stage)
     if "search" in targets and run.limits and run.limits.settings.luminosity_fb:
         targets["search"].append(paths.get_table("search_cross_sections"))
     if review := ReviewStudy.from_run(run):
@@ -88,7 +88,7 @@ def build_study_targets(run: Run) -> dict[str, list[str]]:
         targets["blind"] = [paths.get_table("blind_checks")]
         targets["blind"] += [*targets.get("closure", []), *targets.get("validation", [])]
     if run.searched and run.searched.settings.scored_signals:
-        targets["efficiencies"] = [paths.get_table(f"{run.searched.kinds[0]}_efficiencies")]
+        targets["efficiencies"] = [paths.get_table(f"{run.searched.stages[0]}_efficiencies")]
     for study in (run.limits, run.reach):
         targets.update(study.targets if study else {})
     return targets

@@ -18,7 +18,7 @@ _LABEL_FONT_SIZES = (14, 11, 10, 10)
 _LUMINOSITY_ID, _RECORDED_ID = "luminosity", "recorded events"  # of the header's artists
 
 
-def describe_origin(row: pd.Series, format_label: Callable[[str], str]) -> str:
+def format_origin(row: pd.Series, format_label: Callable[[str], str]) -> str:
     """Describe the events behind a `row` of a search's result table or of the limits table."""
     origin = "Simulation" if row.is_simulation else "Unlabelled data"
     if row.get("is_validation_region"):
@@ -66,7 +66,7 @@ def add_result_header(figure: Figure, row: pd.Series, labels: Labels) -> None:
     """Add the origin, the blinding status and any luminosity of a result's `row`."""
     if "is_simulation" not in row:  # the library does not know the origin of its arrays
         return
-    lines = [describe_origin(row, labels)]
+    lines = [format_origin(row, labels)]
     if changes := get_unblinding_changes(row):
         change_lines = textwrap.wrap(
             f"CHANGED AFTER UNBLINDING: {changes}",

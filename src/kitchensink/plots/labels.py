@@ -66,21 +66,21 @@ class Labels:
         self._labels = _BUILT_IN_LABELS | dict(configured_labels)
         self.supervised_templates = supervised_templates
 
-    def get_text(self, name: str, kind: str = "") -> str:
+    def get_text(self, name: str, namespace: str = "") -> str:
         """Return the unescaped label, or `name` if there is none.
 
         Parameters
         ----------
         name : str
             The name in the config.
-        kind : {"", "set", "template", "detector", "parameter"}
+        namespace : {"", "set", "template", "detector", "parameter"}
             Empty for a sample.
         """
-        return self._labels.get(f"{kind}:{name}" if kind else name, name)
+        return self._labels.get(f"{namespace}:{name}" if namespace else name, name)
 
-    def __call__(self, name: object, kind: str = "") -> str:
+    def __call__(self, name: object, namespace: str = "") -> str:
         """Return the label, escaped for Matplotlib."""
-        text = escape_outside_math(self.get_text(str(name), kind), escape_dollars)
+        text = escape_outside_math(self.get_text(str(name), namespace), escape_dollars)
         return LEGEND_GUARD + text if text.startswith("_") else text
 
 

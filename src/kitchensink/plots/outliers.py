@@ -26,12 +26,12 @@ _STATISTIC_LABELS = {"max_delta": r"M$\Delta$", "cramer": "Cr"}
 _STRENGTH_LABEL = r"$S/\sqrt{B}$"
 
 
-def describe_test_modes(modes: Iterable[str]) -> str:
+def format_test_modes(modes: Iterable[str]) -> str:
     """Describe the distinct values of a table's column `mode`."""
     return "Test mode: " + " and ".join(dict.fromkeys(modes))
 
 
-def describe_luminosity(luminosity_fb: float | None) -> str:
+def format_test_luminosity(luminosity_fb: float | None) -> str:
     """Describe the luminosity of the weighted test, which is None without a cross-section."""
     return format_luminosity(luminosity_fb) if luminosity_fb else "No luminosity scaling"
 
@@ -168,13 +168,13 @@ def plot_pvalue_against_strength(
             **get_line_style(0),
         )
         for std_count in (1, 2):
-            band_limits = (
+            band_edges = (
                 (detector_rows.pvalue_mean + sign * std_count * pvalue_std).clip(0, 1)
                 for sign in (-1, 1)
             )
             ax.fill_between(
                 detector_rows.s_over_sqrt_b,
-                *band_limits,
+                *band_edges,
                 color=colour,
                 alpha=0.15,
                 lw=0,
@@ -185,7 +185,7 @@ def plot_pvalue_against_strength(
         ax.set(
             xlabel=_STRENGTH_LABEL, ylabel="p-value (Cr)", title=labels(signal), ylim=(-0.02, 1.02)
         )
-    add_header(figure, describe_test_modes(table["mode"]), describe_luminosity(luminosity_fb))
+    add_header(figure, format_test_modes(table["mode"]), format_test_luminosity(luminosity_fb))
     add_legend(figure)
     return figure
 
@@ -220,8 +220,8 @@ def plot_pvalue_against_setting(
                 ylabel="Median p-value",
                 title=f"{labels(detector, 'detector')}, {title}",
             )
-    title = f"{describe_test_modes(table['mode'])}, {_STRENGTH_LABEL} = {strength:g}"
-    add_header(figure, title, describe_luminosity(luminosity_fb))
+    title = f"{format_test_modes(table['mode'])}, {_STRENGTH_LABEL} = {strength:g}"
+    add_header(figure, title, format_test_luminosity(luminosity_fb))
     add_legend(figure)
     return figure
 
@@ -275,7 +275,7 @@ def plot_null(table: pd.DataFrame, labels: Labels, luminosity_fb: float | None) 
         ax.ticklabel_format(axis="x", scilimits=(-2, 3))
     if len(table):
         has_weighted_test = (table["mode"] == "weighted").any()
-        luminosity = describe_luminosity(luminosity_fb if has_weighted_test else None)
-        add_header(figure, describe_test_modes(table["mode"]), luminosity)
+        luminosity = format_test_luminosity(luminosity_fb if has_weighted_test else None)
+        add_header(figure, format_test_modes(table["mode"]), luminosity)
     add_legend(figure)
     return figure

@@ -40,7 +40,7 @@ def _draw_curve(axes: Axes, rows: pd.DataFrame, column: str, label: str, style: 
         axes.plot(bounds.mass, bounds[column], ls="", marker=arrow, ms=10, color=style["color"])
 
 
-def _describe_background(rows: pd.DataFrame) -> str:
+def _format_background(rows: pd.DataFrame) -> str:
     return " and ".join(_BACKGROUND_LABELS[name] for name in rows.background.dropna().unique())
 
 
@@ -78,7 +78,7 @@ def plot_reach(table: pd.DataFrame, labels: Labels = DEFAULT_LABELS) -> Figure:
         ax.set_xlabel(f"Resonance mass{unit}")
         ax.set_ylabel(r"$\sigma \times$ BR [pb]" if has_cross_sections else _EVENTS_LABEL)
     title = "Expected reach"
-    if background := _describe_background(table):
+    if background := _format_background(table):
         title += f" on {background}"
     add_header(figure, title, format_luminosity(table.luminosity_fb.max()))
     handles = [

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 _SEARCH_TABLES = ["result", "windows", "spectra", "features", "events"]
 STUDY_TABLES = {
     **{
-        kind: [f"{kind}_{name}" for name in _SEARCH_TABLES]
-        for kind in ("search", "closure", "validation")
+        stage: [f"{stage}_{name}" for name in _SEARCH_TABLES]
+        for stage in ("search", "closure", "validation")
     },
     "dilepton": ["pvalues", "auc", "r2", "power", "trials"],
     "limits": ["limits"],

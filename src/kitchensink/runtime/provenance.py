@@ -56,7 +56,7 @@ def build_file_record(path: str) -> FileRecord:
     return {"file": path, "bytes": Path(path).stat().st_size, "sha256": get_checksum(path)}
 
 
-def describe_run(config: Mapping[str, object]) -> dict[str, object]:
+def build_run_record(config: Mapping[str, object]) -> dict[str, object]:
     """The fields that a result's record shares with provenance.json."""
     created = datetime.now(UTC).isoformat(timespec="seconds")
     return {
@@ -182,7 +182,7 @@ class ProvenanceStore:
             record["plugin_files"] = job_record["plugin_files"] | hash_plugin_files()
             if Path(output).relative_to(self.directory).parts[0] in _RESULT_DIRECTORIES:
                 self._archive_outdated_summary(output, record["key"])
-                record |= describe_run(job.config)
+                record |= build_run_record(job.config)
             else:
                 del record["input_keys"]
             save_record(self.get_record_path(output), **record)

@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 def write_search_tables(job: Job, tables: Mapping[str, pd.DataFrame]) -> None:
     """Write each of `tables` to the output of its name. `job` has the input `blinding`."""
     blinding = load_record(job.input.blinding[0]) if job.input.blinding else {}
-    kind, tables = job.wildcards.kind, {**tables, "result": tables["result"].assign(**blinding)}
-    history = ResultHistory(ProvenanceStore.from_config(job.config), kind)
-    counted = history.add_earlier_count({f"{kind}_{name}": table for name, table in tables.items()})
+    stage, tables = job.wildcards.stage, {**tables, "result": tables["result"].assign(**blinding)}
+    history = ResultHistory(ProvenanceStore.from_config(job.config), stage)
+    counted = history.add_earlier_count(
+        {f"{stage}_{name}": table for name, table in tables.items()}
+    )
     for name in tables:
-        write_results(job.output[name], counted[f"{kind}_{name}"])
+        write_results(job.output[name], counted[f"{stage}_{name}"])

@@ -77,9 +77,9 @@ def save_seen_events(path: Path, shard_paths: Sequence[str]) -> None:
             save_arrays(path, mass=mass, names=list(features), features=list(features.values()))
 
 
-def list_seen_paths(store: ProvenanceStore, is_secret: bool) -> list[str]:
-    """List the records of all runs, or without `is_secret` only those of this run's searches."""
-    if is_secret:
+def list_seen_paths(store: ProvenanceStore, is_blinded: bool) -> list[str]:
+    """List the records of all runs, or without `is_blinded` only those of this run's searches."""
+    if is_blinded:
         return sorted(map(str, store.directory.parent.glob("*/history/seen/[!.]*.npz")))
     return sorted(map(str, store.directory.glob("history/seen/search-*.npz")))
 

@@ -46,7 +46,7 @@ def pool_categories(
     return data.merge_categories(labels, replace(data.background, fit_range=fit_range))
 
 
-def normalize_fractions(data: SearchData, fractions: Mapping[str, float]) -> dict[str, float]:
+def normalise_fractions(data: SearchData, fractions: Mapping[str, float]) -> dict[str, float]:
     """Validate the option `signal_fractions`, and scale it to a sum of 1."""
     if set(fractions) != set(data.categories) or not (total := sum(fractions.values())):
         raise ConfigError(

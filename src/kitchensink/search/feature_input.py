@@ -19,7 +19,7 @@ from kitchensink.features.names import MASSES, RATIOS, compute_ratio
 from kitchensink.features.sets import resolve_search_default
 from kitchensink.io.lhco import JET_COLUMNS
 from kitchensink.io.numeric import to_finite_numbers
-from kitchensink.io.tables import check_distinct_columns, normalize_column_names
+from kitchensink.io.tables import check_distinct_columns, normalise_column_names
 from kitchensink.weak.recipes import Subspace, check_subspace
 
 # The indices of a subspace count the columns of a DataFrame without these.
@@ -49,7 +49,7 @@ def to_mass_array(mass: Any) -> np.ndarray:
 def _to_frame(X: Any, event_count: int) -> pd.DataFrame:
     """An array's columns are named x0, x1 and so on."""
     if isinstance(X, pd.DataFrame):
-        frame = X.set_axis(normalize_column_names(X.columns.tolist()), axis=1).reset_index(
+        frame = X.set_axis(normalise_column_names(X.columns.tolist()), axis=1).reset_index(
             drop=True
         )
         check_distinct_columns(frame, "X")

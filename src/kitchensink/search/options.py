@@ -21,12 +21,12 @@ from kitchensink._schema.fields import (
     PossiblyEmptyNameList,
     Section,
     Text,
+    bound_integer,
+    bound_list,
+    bound_mapping,
+    bound_number,
     define_key,
     define_optional_key,
-    limit_integer,
-    limit_list,
-    limit_mapping,
-    limit_number,
 )
 from kitchensink._utils.parameters import (
     MAX_CENTERS,
@@ -67,26 +67,26 @@ Width = Annotated[
     BeforeValidator(_coerce_width),
     WithJsonSchema({"type": ["number", "string"], "exclusiveMinimum": 0, "maximum": MAX_WIDTH}),
 ]
-Mass = Annotated[float, limit_number(gt=0, le=MAX_WIDTH)]
+Mass = Annotated[float, bound_number(gt=0, le=MAX_WIDTH)]
 MassInterval = Annotated[
-    list[Annotated[float, limit_number(ge=0, le=MAX_WIDTH)]],
-    limit_list(2, 2),
+    list[Annotated[float, bound_number(ge=0, le=MAX_WIDTH)]],
+    bound_list(2, 2),
     AfterValidator(_check_increasing),
 ]
-Density = Annotated[float, limit_number(gt=0, le=1e30)]
-WorkingPoint = Annotated[float, limit_number(gt=0, lt=1)]
+Density = Annotated[float, bound_number(gt=0, le=1e30)]
+WorkingPoint = Annotated[float, bound_number(gt=0, lt=1)]
 SignalFractions = Annotated[
-    dict[str, Annotated[float, limit_number(ge=0, le=1e15)]],
-    limit_mapping(max_length=MAX_CATEGORIES),
+    dict[str, Annotated[float, bound_number(ge=0, le=1e15)]],
+    bound_mapping(max_length=MAX_CATEGORIES),
     BeforeValidator(_format_labels),
 ]
 
 
 class BackgroundShape(Section):
-    masses: Annotated[list[Mass], limit_list(2), AfterValidator(_check_increasing)] = define_key(
+    masses: Annotated[list[Mass], bound_list(2), AfterValidator(_check_increasing)] = define_key(
         "Increasing masses. The fit stays within them."
     )
-    densities: Annotated[list[Density], limit_list(2)] = define_key(
+    densities: Annotated[list[Density], bound_list(2)] = define_key(
         "The background's density at each, in any unit. Its log is interpolated linearly."
     )
 
@@ -103,7 +103,7 @@ class HypothesisOptions(Section):
         "The lowest and the highest mass that any test reads. Within it, each fit still finds "
         "where the spectrum is smooth."
     )
-    masked_ranges: Annotated[list[MassInterval], limit_list(0, _MAX_MASKS)] = define_key(
+    masked_ranges: Annotated[list[MassInterval], bound_list(0, _MAX_MASKS)] = define_key(
         "Ranges of masses that no test reads, such as `[[86, 96]]` around a known peak.", []
     )
     background_shape: BackgroundShape | None = define_optional_key(
@@ -126,13 +126,13 @@ class HypothesisOptions(Section):
     )
     recipe: Text = define_key("The classifier's recipe.", "sensitive")
     members: MemberCount = define_key("Members of each ensemble.", 20)
-    folds: Annotated[int, limit_integer(2, MAX_FOLDS)] = define_key(
+    folds: Annotated[int, bound_integer(2, MAX_FOLDS)] = define_key(
         "Each fold is scored by a classifier that was trained on the earlier ones.", 10
     )
-    non_closure: Annotated[float, limit_number(ge=0, le=MAX_NON_CLOSURE)] = define_key(
+    non_closure: Annotated[float, bound_number(ge=0, le=MAX_NON_CLOSURE)] = define_key(
         "The excess of selected background that is no signal, as a fraction: 0.05 means 5%.", 0.05
     )
-    toys: Annotated[int, limit_integer(100, MAX_TOYS)] = define_key(
+    toys: Annotated[int, bound_integer(100, MAX_TOYS)] = define_key(
         "Importance-sampled toys that calibrate each hypothesis's e-value.", 2000
     )
 
@@ -140,13 +140,13 @@ class HypothesisOptions(Section):
 class SearchOptions(HypothesisOptions):
     """All settings of a scan."""
 
-    centers: Annotated[list[Mass], limit_list(1, MAX_CENTERS, is_unique=True)] | None = (
+    centers: Annotated[list[Mass], bound_list(1, MAX_CENTERS, is_unique=True)] | None = (
         define_optional_key("The masses to test. Give either this or `mass_range`.")
     )
-    mass_range: Annotated[list[Mass], limit_list(2, 2)] | None = define_optional_key(
+    mass_range: Annotated[list[Mass], bound_list(2, 2)] | None = define_optional_key(
         "The lowest and the highest mass to test. Hypotheses are placed one resolution apart."
     )
-    resolution: Annotated[float, limit_number(ge=MIN_RESOLUTION, le=MAX_RESOLUTION)] | None = (
+    resolution: Annotated[float, bound_number(ge=MIN_RESOLUTION, le=MAX_RESOLUTION)] | None = (
         define_optional_key(
             "The standard deviation of a narrow peak, as a fraction of its mass. By default 0.04, "
             "or `width` / 2.86 if that is given."
@@ -162,7 +162,7 @@ class SearchOptions(HypothesisOptions):
         "resolutions."
     )
     working_points: Annotated[
-        list[WorkingPoint], limit_list(1, MAX_WORKING_POINTS, is_unique=True)
+        list[WorkingPoint], bound_list(1, MAX_WORKING_POINTS, is_unique=True)
     ] = define_key(
         "The efficiencies among which tables and figures choose a cut to show. No p-value depends "
         "on them.",

@@ -20,9 +20,9 @@ _MIN_ROWS, _MAX_ROWS = 30, 30_000
 _MIN_SIGNIFICANCE = 4.5  # of a rank correlation that counts
 # The largest rank correlation between the predicted and the true mass. A dependence that is linear
 # in log mass is harmless, and what it leaves is of the order of the correlation squared.
-_LIMITS = {"lower_sideband": 0.05, "upper_sideband": 0.05, "both_sidebands": 0.3}
-_REFERENCE_COUNT = 50_000  # in the signal region; the limits tighten for more events
-_STRICT_FACTOR = 1 / 3  # on the limits, once some column has revealed the mass
+_BOUNDS = {"lower_sideband": 0.05, "upper_sideband": 0.05, "both_sidebands": 0.3}
+_REFERENCE_COUNT = 50_000  # in the signal region; the bounds tighten for more events
+_STRICT_FACTOR = 1 / 3  # on the bounds, once some column has revealed the mass
 _MIN_IMPORTANCE = 0.25  # the fraction of a correlation that one responsible column explains
 _MAX_DIFFUSE_COLUMNS = 64  # a table up to this size loses columns even if none stands out
 _MAX_EXCLUSIONS = 64
@@ -111,7 +111,7 @@ def select_columns(
 ) -> ColumnSelection:
     """Exclude `columns` of the decorrelated `codes` in turn, until the mass is unpredictable.
 
-    The limits depend on `region_count`, by default the number of masses in the signal region.
+    The bounds depend on `region_count`, by default the number of masses in the signal region.
     """
     regions = window.assign_regions(mass)
     lower, upper = (
@@ -122,15 +122,15 @@ def select_columns(
     both = np.column_stack([lower[:pair_count], upper[:pair_count]]).ravel()
     predictions = {
         name: _MassPrediction.from_rows(codes, mass, rows)
-        for name, rows in zip(_LIMITS, (lower, upper, both), strict=True)
+        for name, rows in zip(_BOUNDS, (lower, upper, both), strict=True)
         if len(rows) >= _MIN_ROWS
     }
     region_count = region_count or len(mass) - len(lower) - len(upper)
     size_factor = min(_REFERENCE_COUNT / region_count, 1) ** 0.25
 
-    def get_limit(name: str, factor: float = 1.0) -> float:
-        noise_limit = _MIN_SIGNIFICANCE / np.sqrt(len(predictions[name].test_ranks))
-        return float(max(factor * size_factor * _LIMITS[name], noise_limit))
+    def get_bound(name: str, factor: float = 1.0) -> float:
+        noise_bound = _MIN_SIGNIFICANCE / np.sqrt(len(predictions[name].test_ranks))
+        return float(max(factor * size_factor * _BOUNDS[name], noise_bound))
 
     kept, excluded = columns.tolist(), list[int]()
     while kept and predictions:
@@ -142,15 +142,15 @@ def select_columns(
                 f"mass_predictability_{name}",
                 *window.mass_range,
                 value,
-                limit,
-                bool(value <= limit),
+                bound,
+                bool(value <= bound),
             )
-            for name, value, limit in ((name, values[name], get_limit(name)) for name in values)
+            for name, value, bound in ((name, values[name], get_bound(name)) for name in values)
         ]
         selection = ColumnSelection(excluded, checks)
         factor = _STRICT_FACTOR if excluded else 1.0
-        worst = max(values, key=lambda name: values[name] / get_limit(name, factor))
-        if values[worst] <= get_limit(worst, factor) or len(excluded) == _MAX_EXCLUSIONS:
+        worst = max(values, key=lambda name: values[name] / get_bound(name, factor))
+        if values[worst] <= get_bound(worst, factor) or len(excluded) == _MAX_EXCLUSIONS:
             return selection
         column, importance = predictions[worst].find_responsible_column(models[worst], rng)
         if importance < _MIN_IMPORTANCE and len(kept) > _MAX_DIFFUSE_COLUMNS:

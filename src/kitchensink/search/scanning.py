@@ -18,7 +18,7 @@ from kitchensink.events.categories import CATEGORY, format_labels
 from kitchensink.events.histograms import convert_histogram, is_histogram
 from kitchensink.events.table import EventTable
 from kitchensink.features.column_report import format_columns
-from kitchensink.search.categories import normalize_fractions
+from kitchensink.search.categories import normalise_fractions
 from kitchensink.search.feature_input import prepare_features, to_mass_array
 from kitchensink.search.hypotheses import Hypothesis, Width
 from kitchensink.search.options import SearchOptions, get_default
@@ -95,7 +95,7 @@ def prepare_search(
     settings = SearchSettings(names, classifier, options, seed)
     data = SearchData.from_input(source, settings.background)
     if options.signal_fractions:
-        normalize_fractions(data, options.signal_fractions)
+        normalise_fractions(data, options.signal_fractions)
     return data, settings, column_report
 
 

@@ -129,7 +129,7 @@ def _build_column_table(groups: Sequence[Sequence[Trial]], report: ColumnReport)
     return pd.DataFrame(rows, columns=["column", "is_feature", "reason"])
 
 
-def _describe_selected_events(
+def _tabulate_selected_events(
     data: SearchData,
     trials: Sequence[Trial],
     names: Sequence[str],
@@ -210,7 +210,7 @@ def summarise_scan(
             category=lambda rows: rows.category.astype("str").fillna(""),
         )
     )
-    selected_tables = _describe_selected_events(
+    selected_tables = _tabulate_selected_events(
         data, groups[best_index], names, table.iloc[best_index], all_spectra
     )
     return ScanResult(

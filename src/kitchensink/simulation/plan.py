@@ -10,7 +10,7 @@ from typing import Any
 from kitchensink._utils.checksums import compute_sha256
 from kitchensink._utils.seeds import compute_digest, derive_seed
 from kitchensink.errors import ConfigError, InputError
-from kitchensink.events.normalization import has_constant_weight
+from kitchensink.events.normalisation import has_constant_weight
 from kitchensink.simulation.matching import TRUE_VALUES, build_matching_commands
 
 MAX_PYTHIA_SEED = 900_000_000

@@ -12,7 +12,7 @@ import numpy as np
 from kitchensink._utils.atomic import PathLike
 from kitchensink.errors import InputError
 from kitchensink.events.dilepton_selection import DILEPTON_OBJECTS, select_objects
-from kitchensink.events.normalization import has_constant_weight
+from kitchensink.events.normalisation import has_constant_weight
 from kitchensink.events.particles import ParticleEvents
 from kitchensink.features.jets import find_dijets
 from kitchensink.io import delphes

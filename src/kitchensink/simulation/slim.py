@@ -10,7 +10,7 @@ import numpy as np
 from kitchensink._utils.atomic import PathLike, write_atomically
 from kitchensink.cache.weights import average_cross_sections
 from kitchensink.errors import TooFewEventsError
-from kitchensink.events.normalization import GeneratorRecord, has_constant_weight
+from kitchensink.events.normalisation import GeneratorRecord, has_constant_weight
 from kitchensink.features.dilepton import POLAR_COLUMNS
 from kitchensink.io import delphes
 from kitchensink.simulation.skim import (

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from kitchensink.errors import InputError
 from kitchensink.events.particles import ParticleEvents
 from kitchensink.io.read_errors import translate_read_errors
-from kitchensink.io.tables import Frames, check_distinct_columns, normalize_column_names
+from kitchensink.io.tables import Frames, check_distinct_columns, normalise_column_names
 
 if TYPE_CHECKING:
     import awkward as ak
@@ -178,7 +178,7 @@ class TableReader(Reader):
         with self._translate_errors():
             checked_names, checked_columns = None, None
             for frame in self.read_frames(start, stop, size):
-                names = normalize_column_names(frame.columns.tolist())
+                names = normalise_column_names(frame.columns.tolist())
                 if names == checked_names:  # building an index of strings is slow
                     frame.columns = checked_columns
                 else:

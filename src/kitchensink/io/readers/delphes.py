@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kitchensink.events.normalization import GeneratorRecord
+from kitchensink.events.normalisation import GeneratorRecord
 from kitchensink.events.particles import ParticleEvents
 from kitchensink.io.branch_choices import BranchCounts
 from kitchensink.io.generator_readers import GeneratorReader

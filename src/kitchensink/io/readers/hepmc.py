@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from kitchensink.events.normalization import GeneratorRecord
+from kitchensink.events.normalisation import GeneratorRecord
 from kitchensink.events.particles import ParticleEvents
 from kitchensink.io.event_text import count_events, detect_format, inspect_events
 from kitchensink.io.generator_readers import GeneratorReader

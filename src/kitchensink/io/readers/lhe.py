@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from kitchensink.events.normalization import GeneratorRecord
+from kitchensink.events.normalisation import GeneratorRecord
 from kitchensink.io.event_text import count_events, detect_format, inspect_events
 from kitchensink.io.generator_readers import GeneratorReader
 from kitchensink.io.readers import READERS

@@ -48,13 +48,13 @@ class PaperProcedure:
 
     def build_architecture(self, parameters: Hyperparameters) -> Architecture:
         hyperparameters = self.study["fixed"] | parameters
-        return Architecture.from_hyperparameters(self.study["kind"], hyperparameters)
+        return Architecture.from_hyperparameters(self.study["algorithm"], hyperparameters)
 
     def _run_study(
         self, objective: Objective, prune: bool, journal_path: Path
     ) -> list[TrialRecord]:
         study = self.study
-        seed = derive_seed(study["seed"], study["kind"], study["fixed"])
+        seed = derive_seed(study["seed"], study["algorithm"], study["fixed"])
         return tune_hyperparameters(
             objective, study["space"], study["trials"], prune, seed, journal_path
         )

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, PlainValidator, WithJsonSchema
 
 from kitchensink._schema import coercion
-from kitchensink._schema.fields import limit_mapping
+from kitchensink._schema.fields import bound_mapping
 from kitchensink.events import expression_fields
 from kitchensink.events.expression_fields import MAX_EXPRESSIONS, ExpressionText
 
@@ -33,7 +33,7 @@ ColumnRole = Literal["feature", "mass", "label", "weight", "identifier", "ignore
 Unit = Literal["eV", "keV", "MeV", "GeV", "TeV"]
 Definitions = Annotated[
     dict[Annotated[str, AfterValidator(_check_column_name)], ExpressionText],
-    limit_mapping(max_length=MAX_EXPRESSIONS),
+    bound_mapping(max_length=MAX_EXPRESSIONS),
 ]
 Selection = expression_fields.Selection
 CrossSection = Annotated[

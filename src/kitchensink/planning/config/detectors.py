@@ -11,14 +11,14 @@ from kitchensink._schema.fields import (
     Name,
     Section,
     Text,
+    bound_integer,
+    bound_mapping,
     define_key,
     define_optional_key,
-    limit_integer,
-    limit_mapping,
 )
 
 Hyperparameters = dict[str, Annotated[object, BeforeValidator(coerce_untyped)]]
-Scan = Annotated[Hyperparameters, limit_mapping(max_length=1)]
+Scan = Annotated[Hyperparameters, bound_mapping(max_length=1)]
 
 
 class DetectorSection(Section):
@@ -31,16 +31,16 @@ class DetectorSection(Section):
     scan: Annotated[Scan | None, EMPTY_IS_ENABLED] = define_optional_key(
         "One hyperparameter, with a list or `{from: 1, to: 31, step: 2}`. By default the paper's."
     )
-    options: Annotated[Hyperparameters, limit_mapping()] = define_key(
+    options: Annotated[Hyperparameters, bound_mapping()] = define_key(
         "Fixed hyperparameters, as the [classes](../docs/api.md) name them. Deep detectors "
         "default to the paper's `max_epochs` and `patience`, and to a `batch_size` of 256.",
         {},
     )
     pca: Boolean = define_key("Rotate to principal axes first. Not for deep detectors.", True)
-    space: Annotated[Hyperparameters, limit_mapping()] = define_key(
+    space: Annotated[Hyperparameters, bound_mapping()] = define_key(
         "Deep detectors: replaces ranges of the paper's Tables 3 and 4, which Optuna searches.", {}
     )
-    trials: Annotated[int, limit_integer(0, 100_000)] = define_key(
+    trials: Annotated[int, bound_integer(0, 100_000)] = define_key(
         "Deep detectors: Optuna trials for each setting.", 100
     )
     prune: Boolean = define_key("Deep detectors: stop poor trials early.", True)
@@ -52,5 +52,5 @@ class DetectorSection(Section):
     label: Text | None = define_key("Its name in figures.", None)
 
 
-Detectors = Annotated[dict[Name, DetectorSection], limit_mapping(min_length=1)]
-ModelCount = Annotated[int, limit_integer(1, 1000)]
+Detectors = Annotated[dict[Name, DetectorSection], bound_mapping(min_length=1)]
+ModelCount = Annotated[int, bound_integer(1, 1000)]

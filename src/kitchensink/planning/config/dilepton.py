@@ -11,12 +11,12 @@ from kitchensink._schema.fields import (
     Section,
     Significance,
     Text,
+    bound_integer,
+    bound_list,
+    bound_mapping,
+    bound_number,
     define_key,
     define_optional_key,
-    limit_integer,
-    limit_list,
-    limit_mapping,
-    limit_number,
 )
 from kitchensink._utils.parameters import MAX_PERMUTATIONS
 from kitchensink.planning.config.columns import ColumnRole, Definitions, Selection, Unit
@@ -25,7 +25,7 @@ from kitchensink.planning.config.samples import SampleSection
 
 _SAME_KEY = "Like the top-level key, which is its default in a config without `samples`."
 SignalStrengths = Annotated[
-    list[Annotated[float, limit_number(ge=0, le=1000)]], limit_list(0, 100, is_unique=True)
+    list[Annotated[float, bound_number(ge=0, le=1000)]], bound_list(0, 100, is_unique=True)
 ]
 
 
@@ -35,7 +35,7 @@ class DileptonSampleSection(SampleSection):
         "tested against the `control` samples, or without any against the background's test split."
     )
     process: Text | None = define_key("Groups samples in tables and figures.", None)
-    cross_section_pb: Annotated[float, limit_number(gt=0, le=10**12)] | None = define_key(
+    cross_section_pb: Annotated[float, bound_number(gt=0, le=10**12)] | None = define_key(
         "The cross-section of all events in the files, before the selection. Simulated samples "
         "take Pythia's.",
         None,
@@ -46,21 +46,21 @@ class DileptonSampleSection(SampleSection):
 
 
 class PermutationTestSection(Section):
-    permutations: Annotated[int, limit_integer(19, MAX_PERMUTATIONS)] = define_key(
+    permutations: Annotated[int, bound_integer(19, MAX_PERMUTATIONS)] = define_key(
         "Permutations for each p-value.", 1000
     )
     s_over_sqrt_b: SignalStrengths = define_key(
         "Signal strengths of the paper's weighted test.", [1, 2, 3, 4, 5]
     )
     reference: Significance = define_key("The signal strength of the paper's Figure 6.", 2)
-    pseudo_experiments: Annotated[int, limit_integer(0, 100_000)] = define_key(
+    pseudo_experiments: Annotated[int, bound_integer(0, 100_000)] = define_key(
         "Unit-weight experiments for each signal and strength.", 20
     )
     pseudo_s_over_sqrt_b: SignalStrengths = define_key("Their signal strengths.", [2])
 
 
 class DileptonSection(Section):
-    samples: Annotated[dict[Name, DileptonSampleSection], limit_mapping()] = define_key(
+    samples: Annotated[dict[Name, DileptonSampleSection], bound_mapping()] = define_key(
         "Samples by name: [dilepton events, or any table](../docs/papers.md#any-table)."
     )
     luminosity: PositiveNumber = define_key("The integrated luminosity in 1/fb.", 150)
@@ -70,8 +70,8 @@ class DileptonSection(Section):
         "cuts.",
         True,
     )
-    column_roles: Annotated[dict[str, ColumnRole], limit_mapping()] = define_key(_SAME_KEY, {})
-    column_units: Annotated[dict[str, Unit], limit_mapping()] = define_key(_SAME_KEY, {})
+    column_roles: Annotated[dict[str, ColumnRole], bound_mapping()] = define_key(_SAME_KEY, {})
+    column_units: Annotated[dict[str, Unit], bound_mapping()] = define_key(_SAME_KEY, {})
     columns: Definitions = define_key(_SAME_KEY, {})
     selection: Selection = define_key(_SAME_KEY, [])
     features: NameList | None = define_optional_key(

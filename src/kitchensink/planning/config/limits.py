@@ -11,12 +11,12 @@ from kitchensink._schema.fields import (
     PositiveNumber,
     Section,
     Text,
+    bound_integer,
+    bound_list,
+    bound_mapping,
+    bound_number,
     define_key,
     define_optional_key,
-    limit_integer,
-    limit_list,
-    limit_mapping,
-    limit_number,
 )
 from kitchensink.search.limits.constants import (
     DEFAULT_INJECTION_COUNT,
@@ -28,8 +28,8 @@ from kitchensink.search.limits.constants import (
     MIN_WIDTH,
 )
 
-Uncertainty = Annotated[float, limit_number(ge=0, le=MAX_UNCERTAINTY)]
-PeakWidth = Annotated[float, limit_number(ge=MIN_WIDTH, le=MAX_WIDTH)]
+Uncertainty = Annotated[float, bound_number(ge=0, le=MAX_UNCERTAINTY)]
+PeakWidth = Annotated[float, bound_number(ge=MIN_WIDTH, le=MAX_WIDTH)]
 
 
 class UncertaintiesSection(Section):
@@ -50,10 +50,10 @@ class VariedSamplesSection(Section):
 
 
 class TheorySection(Section):
-    masses: Annotated[list[PositiveNumber], limit_list(1, is_unique=True)] = define_key(
+    masses: Annotated[list[PositiveNumber], bound_list(1, is_unique=True)] = define_key(
         "The masses of the curve."
     )
-    cross_sections_pb: Annotated[list[PositiveNumber], limit_list(1)] = define_key(
+    cross_sections_pb: Annotated[list[PositiveNumber], bound_list(1)] = define_key(
         "The cross-section times the branching ratio at each."
     )
 
@@ -63,7 +63,7 @@ class TheorySection(Section):
         return self
 
 
-Variations = Annotated[dict[Name, VariedSamplesSection], limit_mapping(min_length=1)]
+Variations = Annotated[dict[Name, VariedSamplesSection], bound_mapping(min_length=1)]
 
 
 class LimitsSection(Section):
@@ -74,22 +74,22 @@ class LimitsSection(Section):
         "The integrated luminosity of the searched samples in 1/fb. With it, limits are also on "
         "the cross-section times the branching ratio."
     )
-    injections: Annotated[int, limit_integer(MIN_INJECTION_COUNT, MAX_INJECTION_COUNT)] = (
+    injections: Annotated[int, bound_integer(MIN_INJECTION_COUNT, MAX_INJECTION_COUNT)] = (
         define_key(
             "The number of trainings for each signal. More give a tighter, steadier limit.",
             DEFAULT_INJECTION_COUNT,
         )
     )
-    widths: Annotated[list[PeakWidth], limit_list(1, 20, is_unique=True)] = define_key(
+    widths: Annotated[list[PeakWidth], bound_list(1, 20, is_unique=True)] = define_key(
         "The standard deviations of the model-independent limits' peaks, in resolutions.",
         list(DEFAULT_WIDTHS),
     )
     uncertainties: Annotated[UncertaintiesSection, EMPTY_IS_ENABLED] = define_key(
         "Relative uncertainties of every signal: 0.02 means 2%.", {}
     )
-    varied_samples: Annotated[dict[Name, Variations], limit_mapping()] = define_key(
+    varied_samples: Annotated[dict[Name, Variations], bound_mapping()] = define_key(
         "For a signal, the samples of each further uncertainty by name.", {}
     )
-    theory: Annotated[dict[Name, TheorySection], limit_mapping()] = define_key(
+    theory: Annotated[dict[Name, TheorySection], bound_mapping()] = define_key(
         "For a model, a curve to draw. It needs `luminosity_fb`.", {}
     )

@@ -9,7 +9,7 @@ from kitchensink._schema.fields import Section
 from kitchensink.errors import ConfigError
 from kitchensink.planning.config.files import attach_source_text
 from kitchensink.planning.config.grids import expand_grids
-from kitchensink.planning.config.messages import describe_error
+from kitchensink.planning.config.messages import format_error
 from kitchensink.planning.config.root import Config, PluginConfig
 from kitchensink.planning.plugins import load_plugin
 
@@ -18,7 +18,7 @@ def _validate_section[Model: Section](model: type[Model], values: Mapping[str, o
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        raise ConfigError(describe_error(error)) from None
+        raise ConfigError(format_error(error)) from None
 
 
 def load_config(

@@ -35,7 +35,7 @@ _CAUSES = {
 _MAX_VALUE_LENGTH = 200
 
 
-def _describe_details(details: ErrorDetails) -> str:
+def _format_details(details: ErrorDetails) -> str:
     location, context = [part for part in details["loc"] if part != "[key]"], details.get("ctx", {})
     if details["type"] == "unknown_key":
         key = ".".join(map(str, [*location, context["key"]]))
@@ -48,12 +48,12 @@ def _describe_details(details: ErrorDetails) -> str:
     return f"The config's {'.'.join(map(str, location))}: {cause}. {hint} See config/README.md."
 
 
-def describe_error(error: ValidationError) -> str:
+def format_error(error: ValidationError) -> str:
     """The message for one of the errors. An unknown key comes first, since it can cause others."""
-    return _describe_details(min(error.errors(), key=lambda entry: entry["type"] != "unknown_key"))
+    return _format_details(min(error.errors(), key=lambda entry: entry["type"] != "unknown_key"))
 
 
-def check_names(key: str, names: Iterable[str], valid_names: Iterable[str], kind: str) -> None:
+def check_names(key: str, names: Iterable[str], valid_names: Iterable[str], expected: str) -> None:
     """Refuse any of `names`, the value of `key`, that is not in `valid_names`."""
     valid_names = list(valid_names)
     for name in names:
@@ -61,4 +61,4 @@ def check_names(key: str, names: Iterable[str], valid_names: Iterable[str], kind
             remedy = (
                 f"Choose from {', '.join(valid_names)}." if valid_names else "Declare one first."
             )
-            raise ConfigError(f"{key} names {name}, which is not {kind}. {remedy}")
+            raise ConfigError(f"{key} names {name}, which is not {expected}. {remedy}")

@@ -41,11 +41,11 @@ def _format_bound(bound: float) -> str:
     return f"{bound:g}" if abs(bound) <= 10_000 else re.sub(r"e\+0?", "e", f"{bound:.2g}")
 
 
-def _format_limits(schema: JsonSchemaValue) -> str:
+def _format_bounds(schema: JsonSchemaValue) -> str:
     if (length := schema.get("maxItems", MAX_LIST_LENGTH)) != MAX_LIST_LENGTH:
         count = f"{length}" if length == schema.get("minItems") else f"up to {length}"
-        item_limits = _format_limits(schema["items"])
-        return f"{count} items" + (f" in {item_limits}" if item_limits else "")
+        item_bounds = _format_bounds(schema["items"])
+        return f"{count} items" + (f" in {item_bounds}" if item_bounds else "")
     if (upper := schema.get("maximum", schema.get("exclusiveMaximum"))) is None:
         return ""
     lower = schema["minimum" if "minimum" in schema else "exclusiveMinimum"]
@@ -61,7 +61,7 @@ def _iter_rows(model: JsonSchemaValue, documented: Collection[str], prefix: str)
         nested = schema.get("items", schema)
         is_expanded = "properties" in nested and nested["title"] not in documented
         if not (is_expanded and schema.get("default") == {}):
-            cells = _format_default(schema), _format_limits(schema), schema["description"]
+            cells = _format_default(schema), _format_bounds(schema), schema["description"]
             yield f"| `{prefix}{key}` | {' | '.join(cells)} |\n"
         if is_expanded:
             yield from _iter_rows(nested, documented, f"{prefix}{key}.")

@@ -9,10 +9,10 @@ from kitchensink._schema.fields import (
     PossiblyEmptyNameList,
     Section,
     Seed,
+    bound_integer,
+    bound_mapping,
     define_key,
     define_optional_key,
-    limit_integer,
-    limit_mapping,
 )
 from kitchensink.features.object_settings import ObjectSettings, ObjectsSection
 from kitchensink.features.table_settings import TableSettings
@@ -44,12 +44,12 @@ class Config(PluginConfig):
         "Outputs go to `results/<name>`. Up to 80 letters, digits, dots, dashes and underscores."
     )
     seed: Seed = define_key("The seed of all random draws except the simulation's.", 0)
-    column_roles: Annotated[dict[str, ColumnRole], limit_mapping()] = define_key(
+    column_roles: Annotated[dict[str, ColumnRole], bound_mapping()] = define_key(
         "The [role](../docs/inputs.md#column-roles) of columns of dijet tables, where the inferred "
         "one is wrong: `{M: mass, w: feature, pt1: ignored}`.",
         {},
     )
-    column_units: Annotated[dict[str, Unit], limit_mapping()] = define_key(
+    column_units: Annotated[dict[str, Unit], bound_mapping()] = define_key(
         "The [unit](../docs/inputs.md#units) of columns of dijet tables that are not in GeV, by "
         'name or pattern: `{"*_pt": MeV}`.',
         {},
@@ -64,15 +64,15 @@ class Config(PluginConfig):
         'satisfy: `["abs(deta) < 1.3"]`.',
         [],
     )
-    gpus: Annotated[int, limit_integer(0, 64)] = define_key(
+    gpus: Annotated[int, bound_integer(0, 64)] = define_key(
         "GPUs that each tuning job requests from a cluster.", 0
     )
-    samples: Annotated[dict[Name, DijetSampleSection], limit_mapping()] = define_key(
+    samples: Annotated[dict[Name, DijetSampleSection], bound_mapping()] = define_key(
         "Dijet samples by name.", {}
     )
     jets: JetsSection = define_key("Jet clustering and the trigger.", {})
     features: FeaturesSection = define_key("The computation of jet features.", {})
-    feature_sets: Annotated[dict[Name, FeatureSetSection], limit_mapping()] = define_key(
+    feature_sets: Annotated[dict[Name, FeatureSetSection], bound_mapping()] = define_key(
         "Your feature sets by name.", {}
     )
     channels: Channels | None = define_optional_key(

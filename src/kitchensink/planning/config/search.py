@@ -9,9 +9,9 @@ from kitchensink._schema.fields import (
     PossiblyEmptyNameList,
     Section,
     Text,
+    bound_integer,
     define_key,
     define_optional_key,
-    limit_integer,
 )
 from kitchensink.events.categories import CATEGORY
 from kitchensink.planning.config.columns import Selection
@@ -22,7 +22,7 @@ SAMPLE_CATEGORIES = "samples"
 
 class InjectionSection(Section):
     signal: Text = define_key("A sample of role `signal`.")
-    events: Annotated[int, limit_integer(1, MAX_INJECTION)] = define_key(
+    events: Annotated[int, bound_integer(1, MAX_INJECTION)] = define_key(
         "The number of its events to inject."
     )
 

@@ -9,8 +9,8 @@ from kitchensink._schema.fields import (
     Seed,
     Text,
     TextList,
+    bound_integer,
     define_key,
-    limit_integer,
 )
 
 
@@ -25,7 +25,7 @@ class SimulateSection(Section):
         "cross-section are kept.",
         None,
     )
-    first_event: Annotated[int, limit_integer(0, 10**9)] = define_key(
+    first_event: Annotated[int, bound_integer(0, 10**9)] = define_key(
         "The first entry of `source` to use, so that two samples can split one file.", 0
     )
     events: Count | None = define_key(

@@ -17,11 +17,11 @@ from kitchensink._schema.fields import (
     Section,
     Significance,
     Text,
+    bound_integer,
+    bound_list,
+    bound_mapping,
     define_key,
     define_optional_key,
-    limit_integer,
-    limit_list,
-    limit_mapping,
 )
 from kitchensink.templates import TEMPLATES
 
@@ -33,8 +33,8 @@ def _check_template_name(name: str) -> str:
 
 
 TemplateName = Annotated[Text, AfterValidator(_check_template_name)]
-RepeatCount = Annotated[int, limit_integer(1, 10_000)]
-TrainingEventCount = Annotated[int, limit_integer(50, MAX_EVENTS)]
+RepeatCount = Annotated[int, bound_integer(1, 10_000)]
+TrainingEventCount = Annotated[int, bound_integer(50, MAX_EVENTS)]
 _SUPERVISED_ENTRY = TypeAdapter(dict[str, Boolean])
 _WEAK_ENTRY = TypeAdapter(dict[str, AdaptiveOrInjections])
 
@@ -91,7 +91,7 @@ class WeakSection(Section):
         "The samples to inject. By default all signals, and of a model with several masses "
         "the one nearest to the signal region's centre."
     )
-    templates: Annotated[list[TemplateName], limit_list(1, is_unique=True)] = define_key(
+    templates: Annotated[list[TemplateName], bound_list(1, is_unique=True)] = define_key(
         "Background templates: `iad`, `cwola`, `interpolated`, `transported`, `supervised` for the "
         "upper limit of performance, or one that a file in `plugins` registers.",
         ["iad", "cwola"],
@@ -107,7 +107,7 @@ class WeakSection(Section):
         [0, 50, 100, 150, 200, 250, 300, 400, 500, 600, 750, 1000],
     )
     grids: Annotated[
-        dict[str, Annotated[dict[str, GridSection], limit_mapping()]], limit_mapping()
+        dict[str, Annotated[dict[str, GridSection], bound_mapping()]], bound_mapping()
     ] = define_key("Injections and `repeats` by signal, feature set and template.", {})
     repeats: RepeatCount = define_key("Ensembles for each point of the grid.", 10)
     redraw_background: Boolean = define_key(
@@ -122,10 +122,10 @@ class WeakSection(Section):
     engine: Literal["fast", "sklearn"] = define_key(
         "`sklearn` is the slow reference implementation of the paper's recipe.", "fast"
     )
-    targets: Annotated[list[Significance], limit_list(1, 100, is_unique=True)] = define_key(
+    targets: Annotated[list[Significance], bound_list(1, 100, is_unique=True)] = define_key(
         "The significances for which \N{GREEK SMALL LETTER SIGMA}_min is computed.", [3, 5]
     )
-    min_background_events: Annotated[int, limit_integer(0, 999)] = define_key(
+    min_background_events: Annotated[int, bound_integer(0, 999)] = define_key(
         "A cut counts only if it keeps more test background events than this (effective events, "
         "if they are weighted).",
         25,

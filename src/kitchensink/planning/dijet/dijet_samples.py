@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from kitchensink.events.normalization import Normalization
+from kitchensink.events.normalisation import Normalisation
 from kitchensink.planning.config.root import Config
 from kitchensink.planning.config.samples import DijetSampleSection
 from kitchensink.planning.dijet.dijet_shards import iter_dijet_shards
 from kitchensink.planning.dijet.feature_sets import FeatureSets
 from kitchensink.planning.inputs.column_catalog import ColumnCatalog
-from kitchensink.planning.inputs.normalization import plan_normalizations
+from kitchensink.planning.inputs.normalisation import plan_normalisations
 from kitchensink.planning.inputs.sample_choices import apply_sample_choices, list_nonempty
 from kitchensink.planning.inputs.shards import SampleShards
 from kitchensink.planning.inputs.sources import Source, SourceLocator, check_no_repeated_files
@@ -41,7 +41,7 @@ class DijetSamples:
     shards: SampleShards
     columns: ColumnCatalog
     feature_sets: FeatureSets
-    normalizations: Mapping[str, Normalization]
+    normalisations: Mapping[str, Normalisation]
 
     @classmethod
     def from_config(
@@ -58,13 +58,13 @@ class DijetSamples:
         check_no_repeated_files(sources, groups)
         nonempty = {name: list_nonempty(sources[name]) for name in sources}
         columns = ColumnCatalog.from_sources(config, nonempty)
-        normalizations = plan_normalizations(
+        normalisations = plan_normalisations(
             config.samples, sources, _list_searched_samples(config)
         )
         shards = {
             name: dict(
                 iter_dijet_shards(
-                    config, name, sources[name], file_columns, locator, normalizations[name]
+                    config, name, sources[name], file_columns, locator, normalisations[name]
                 )
             )
             for name, file_columns in columns.by_sample.items()
@@ -75,7 +75,7 @@ class DijetSamples:
             SampleShards("dijet", paths, shards),
             columns,
             feature_sets,
-            normalizations,
+            normalisations,
         )
 
     def list_by_role(self, *roles: str) -> list[str]:

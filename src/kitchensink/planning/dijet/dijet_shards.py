@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from kitchensink.errors import ConfigError
-from kitchensink.events.normalization import Normalization
+from kitchensink.events.normalisation import Normalisation
 from kitchensink.planning.config.root import Config
 from kitchensink.planning.inputs.column_catalog import FileColumns
 from kitchensink.planning.inputs.probes import get_file_stamp
@@ -39,7 +39,7 @@ def iter_dijet_shards(
     sources: Sequence[Source],
     file_columns: Sequence[FileColumns],
     locator: SourceLocator,
-    normalization: Normalization,
+    normalisation: Normalisation,
 ) -> Iterator[tuple[str, Shard]]:
     """The shards of sample `name`, with their names. `file_columns` omits empty files."""
     labels_path = _find_master_key(config, name, len(sources), locator)
@@ -69,7 +69,7 @@ def iter_dijet_shards(
             file_param |= {
                 "settings": asdict(config.sample_settings),
                 "renames": columns.renames,
-                "normalization": normalization,
+                "normalization": normalisation,
             }
         for shard_name, index, count in source.list_shards(shard_events):
             job_param = file_param | {"index": index, "count": count}

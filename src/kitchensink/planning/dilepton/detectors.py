@@ -19,7 +19,7 @@ PAPER_SCANS = {
 }
 MAX_SCAN_VALUES = 1000
 _SHALLOW_OPTIONS = {"hbos": ["n_bins", "alpha"], "iforest": ["n_estimators", "max_samples"]}
-_DEEP_OPTIONS = [name for name in Architecture.__annotations__ if name != "kind"]
+_DEEP_OPTIONS = [name for name in Architecture.__annotations__ if name != "algorithm"]
 
 
 def _expand_scan(config_key: str, scan: object) -> list[object]:
@@ -35,12 +35,12 @@ def _expand_scan(config_key: str, scan: object) -> list[object]:
     return list(values[: MAX_SCAN_VALUES + 1])
 
 
-def _list_option_names(kind: str) -> list[str]:
-    if kind in PAPER_SCANS:
-        return _SHALLOW_OPTIONS.get(kind, _DEEP_OPTIONS)
+def _list_option_names(algorithm: str) -> list[str]:
+    if algorithm in PAPER_SCANS:
+        return _SHALLOW_OPTIONS.get(algorithm, _DEEP_OPTIONS)
     from kitchensink.outliers.scans import load_detector_class
 
-    return list(inspect.signature(load_detector_class(kind)).parameters)
+    return list(inspect.signature(load_detector_class(algorithm)).parameters)
 
 
 def _check_shallow_option(config_key: str, name: str, value: object) -> None:
@@ -50,7 +50,7 @@ def _check_shallow_option(config_key: str, name: str, value: object) -> None:
         check_integer(config_key, value, 1, MAX_HYPERPARAMETERS[name])
 
 
-def _check_space(config_key: str, kind: str, space: Mapping[str, Any]) -> None:
+def _check_space(config_key: str, algorithm: str, space: Mapping[str, Any]) -> None:
     for name, domain in space.items():
         is_range = isinstance(domain, dict) and {"from", "to"} <= set(domain) <= {
             "from",
@@ -62,7 +62,7 @@ def _check_space(config_key: str, kind: str, space: Mapping[str, Any]) -> None:
                 f"{config_key}.space.{name} must be a list of choices, or {{from: a, to: b}}."
             )
         for value in (domain["from"], domain["to"]) if is_range else domain:
-            Architecture(kind, **{name: value})
+            Architecture(algorithm, **{name: value})
 
 
 def _choose_procedure(config_key: str, procedure: str | None, has_patience: bool) -> str:
@@ -74,21 +74,23 @@ def _choose_procedure(config_key: str, procedure: str | None, has_patience: bool
     return procedure or ("paper" if has_patience else "fast")
 
 
-def describe(config_key: str, name: str, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Validate a detector, and return its kind, scan, and options or Optuna study as JSON."""
-    kind = settings.get("class", name)
+def build_detector_spec(config_key: str, name: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Validate a detector, and return its algorithm, scan, and options or study as JSON."""
+    algorithm = settings.get("class", name)
     if name == "global":
         raise ConfigError(
             f"{config_key}: that name is reserved for the global p-value. Choose another."
         )
-    if kind not in PAPER_SCANS and not kind.startswith("pyod."):
+    if algorithm not in PAPER_SCANS and not algorithm.startswith("pyod."):
         raise ConfigError(
             f"{config_key} is not one of {', '.join(PAPER_SCANS)}. Correct the name, or give it a "
             "`class` such as pyod.models.knn.KNN."
         )
-    scan, options = settings.get("scan", PAPER_SCANS.get(kind, {})), settings["options"]
+    scan, options = settings.get("scan", PAPER_SCANS.get(algorithm, {})), settings["options"]
     names = [*scan, *options, *settings["space"]]
-    check_names(config_key, names, _list_option_names(kind), f"a hyperparameter of {kind}")
+    check_names(
+        config_key, names, _list_option_names(algorithm), f"a hyperparameter of {algorithm}"
+    )
     parameter = next(iter(scan), None)
     values = _expand_scan(f"{config_key}.scan", scan[parameter]) if parameter else [None]
     if not values or parameter in options:
@@ -99,25 +101,25 @@ def describe(config_key: str, name: str, settings: Mapping[str, Any]) -> dict[st
         raise ConfigError(
             f"{config_key}.scan exceeds the limit of {MAX_SCAN_VALUES} values. Use fewer."
         )
-    detector = {"kind": kind, "parameter": parameter, "values": values}
-    if kind not in SPACES:
-        if kind in PAPER_SCANS:
+    detector = {"algorithm": algorithm, "parameter": parameter, "values": values}
+    if algorithm not in SPACES:
+        if algorithm in PAPER_SCANS:
             for key, value in [
                 *options.items(),
                 *((parameter, item) for item in values if parameter),
             ]:
                 _check_shallow_option(f"{config_key}: {key}", key, value)
         return detector | {"options": options, "pca": settings["pca"]}
-    options = PAPER_SCHEDULES[kind] | options
+    options = PAPER_SCHEDULES[algorithm] | options
     space = {
         key: domain
-        for key, domain in (SPACES[kind] | settings["space"]).items()
+        for key, domain in (SPACES[algorithm] | settings["space"]).items()
         if key not in [*options, parameter]
     }
-    _check_space(config_key, kind, space)
+    _check_space(config_key, algorithm, space)
     fixed = [options | ({parameter: value} if parameter else {}) for value in values]
     for hyperparameters in fixed:
-        Architecture(kind, **hyperparameters)
+        Architecture(algorithm, **hyperparameters)
     return detector | {
         "fixed": fixed,
         "space": space,

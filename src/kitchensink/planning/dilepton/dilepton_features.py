@@ -33,9 +33,9 @@ def _check_one_layout(sources: Sequence[Source], is_configured: bool) -> None:
             remedy = "To use the table as it is, set dilepton.features or dilepton.selection."
         else:
             continue
-        from kitchensink.features.dilepton_files import describe_missing_columns
+        from kitchensink.features.dilepton_files import format_missing_columns
 
-        raise InputError(f"{describe_missing_columns(source.path, missing)} {remedy}")
+        raise InputError(f"{format_missing_columns(source.path, missing)} {remedy}")
 
 
 def _combine_reasons(

@@ -8,7 +8,7 @@ from kitchensink.features.table_settings import TableSettings
 from kitchensink.planning.config.dilepton import DileptonSampleSection, DileptonSection
 from kitchensink.planning.config.root import Config
 from kitchensink.planning.dilepton.dilepton_features import DileptonFeatures, get_missing_columns
-from kitchensink.planning.inputs.normalization import check_role_totals
+from kitchensink.planning.inputs.normalisation import check_role_totals
 from kitchensink.planning.inputs.sample_choices import (
     apply_sample_choices,
     check_common_weights,
@@ -188,7 +188,7 @@ class DileptonSamples:
         others = {name: [name] for name in self.names if name not in background}
         return {"background": background} | others
 
-    def describe_samples(self, names: Iterable[str]) -> dict[str, dict[str, object]]:
+    def get_sample_specs(self, names: Iterable[str]) -> dict[str, dict[str, object]]:
         """What a job needs to read and weight these samples."""
         conventions = {self.settings.samples[name].gen_xsec for name in self.background_names}
         conventions.discard(None)

@@ -14,7 +14,7 @@ from kitchensink.planning.config.dilepton import DileptonSection
 from kitchensink.planning.config.root import Config
 from kitchensink.planning.dijet.feature_sets import FeatureSets
 from kitchensink.planning.dijet.weak_study import WeakStudy
-from kitchensink.planning.dilepton.detectors import describe
+from kitchensink.planning.dilepton.detectors import build_detector_spec
 from kitchensink.planning.dilepton.dilepton_samples import DileptonSamples
 from kitchensink.planning.paths import OutputPaths
 
@@ -54,12 +54,12 @@ class OutlierStudy:
     def list_block_paths(self, stage: str) -> list[str]:
         return [path for paths in self.get_block_paths(stage).values() for path in paths]
 
-    def describe_tuning(self, detector: str, setting: str) -> dict[str, object]:
+    def get_tuning_spec(self, detector: str, setting: str) -> dict[str, object]:
         """The Optuna study of one value of a deep detector's scanned hyperparameter."""
         description = self.detectors[detector]
         index = self.list_blocks(detector).index(f"setting-{setting}")
         common = {
-            key: description[key] for key in ("kind", "space", "trials", "prune", "procedure")
+            key: description[key] for key in ("algorithm", "space", "trials", "prune", "procedure")
         }
         return {**common, "fixed": description["fixed"][index], **self.collection}
 
@@ -92,7 +92,7 @@ def plan_outlier_studies(
     def add_study(dataset: str, config_key: str, event_count: int, features: Sequence[str]) -> None:
         section: DileptonSection | ComparisonSection = getattr(config, config_key)
         detectors = {
-            name: describe(f"{config_key}.detectors.{name}", name, settings.to_dict())
+            name: build_detector_spec(f"{config_key}.detectors.{name}", name, settings.to_dict())
             for name, settings in section.detectors.items()
         }
         directory = f"{paths.directory}/outliers/{dataset}"

@@ -1,1 +1,1 @@
-"""Planning of the input files: their sources, columns, shards and normalization."""
+"""Planning of the input files: their sources, columns, shards and normalisation."""

@@ -144,13 +144,13 @@ class ColumnCatalog:
         spellings: dict[str, str] = {}
 
         @functools.cache
-        def describe_jets(sample: str) -> tuple[list[str], Mapping[str, str]]:
+        def get_jet_columns(sample: str) -> tuple[list[str], Mapping[str, str]]:
             extra, degree = config.features.extra, config.features.efp_degree
             source = f"Sample {sample} (clustered jets)"
             columns = DijetColumns(config.table_settings, extra, degree, source)
             return [*list_stored_names(degree), *columns.features], columns.excluded
 
-        def describe_file(sample: str, source: Source) -> FileColumns:
+        def get_file_columns(sample: str, source: Source) -> FileColumns:
             if layout := source.metadata.get("layout"):
                 renames = unify_letter_case(layout["features"], spellings)
                 features = [renames.get(name, name) for name in layout["features"]]
@@ -160,10 +160,10 @@ class ColumnCatalog:
                 )
             if source.metadata.get("features") == "official":  # a public table before its download
                 return FileColumns(sample, source.path, True, _OFFICIAL_FEATURES)
-            return FileColumns(sample, source.path, False, *describe_jets(sample))
+            return FileColumns(sample, source.path, False, *get_jet_columns(sample))
 
         return cls(
-            {name: [describe_file(name, source) for source in samples[name]] for name in samples}
+            {name: [get_file_columns(name, source) for source in samples[name]] for name in samples}
         )
 
     def find_shared(self, primary: Iterable[str], others: Iterable[str] = ()) -> SharedColumns:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from kitchensink.errors import InputError
-from kitchensink.events.normalization import has_constant_weight
+from kitchensink.events.normalisation import has_constant_weight
 from kitchensink.io.branch_choices import JETS, choose_branches
 from kitchensink.planning.inputs.sources import Source
 

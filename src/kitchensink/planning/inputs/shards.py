@@ -48,7 +48,7 @@ class SampleShards:
     def get_stamps(self, sample: str) -> dict[str, FileStamp]:
         return {source.path: source.stamp for source in self.list_sources([sample])}
 
-    def describe_input_files(self, sample: str, shard_name: str | None = None) -> dict[str, object]:
+    def get_input_file_spec(self, sample: str, shard_name: str | None = None) -> dict[str, object]:
         """The files whose checksums a job records. A file's first shard records that file's."""
         if shard_name is None:
             files = [p for s in self.list_sources([sample]) for p in (s.path, *s.friend_paths)]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kitchensink._utils.seeds import compute_digest
 from kitchensink.errors import ConfigError, InputError
-from kitchensink.events.normalization import GeneratorRecord
+from kitchensink.events.normalisation import GeneratorRecord
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.planning.config.root import Config
 from kitchensink.planning.config.samples import SampleSection

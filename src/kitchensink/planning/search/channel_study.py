@@ -112,12 +112,12 @@ class ChannelStudy(SearchedSamples):
         """The map of all channels, and the figures of a search for the best one."""
         maps = [
             figures.Figure(
-                f"{kind}_channel_map",
+                f"{stage}_channel_map",
                 figures.SEARCH,
                 "channels.channel_map",
-                [f"{kind}_{name}" for name in ("channel_windows", "known_particles", "result")],
+                [f"{stage}_{name}" for name in ("channel_windows", "known_particles", "result")],
                 {},
             )
-            for kind in self.kinds
+            for stage in self.stages
         ]
         return [*maps, *figures.iter_search_figures(self)]

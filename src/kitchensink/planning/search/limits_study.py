@@ -94,13 +94,13 @@ class LimitsStudy:
         return study
 
     @property
-    def kind(self) -> str:
+    def stage(self) -> str:
         """The searched samples: those of the closure test, if there are no others."""
         return "search" if self.search.data["search"] else "closure"
 
     @property
     def is_blind(self) -> bool:
-        return self.kind == "search" and self.search.is_blind
+        return self.stage == "search" and self.search.is_blind
 
     @property
     def uncertainties(self) -> dict[str, float]:
@@ -139,7 +139,7 @@ class LimitsStudy:
         pairs = _list_varied_pairs(self.settings, signal).values()
         return list(dict.fromkeys([signal, *(name for pair in pairs for name in pair)]))
 
-    def describe_signal(self, signal: str) -> dict[str, object]:
+    def get_signal_spec(self, signal: str) -> dict[str, object]:
         """The arguments of load_signal_model, except the features and the seed."""
         return {
             "name": signal,

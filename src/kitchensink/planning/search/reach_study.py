@@ -66,7 +66,7 @@ class ReachStudy:
         luminosity = limits.settings.luminosity_fb if limits else None
         if not search.data["search"] and (
             settings.background == "pseudo_data"
-            or not all(samples.normalizations[name]["cross_section_pb"] for name in simulation)
+            or not all(samples.normalisations[name]["cross_section_pb"] for name in simulation)
         ):
             luminosity = None  # nothing says what luminosity the background corresponds to
         for name in signals:
@@ -99,7 +99,7 @@ class ReachStudy:
             for key, samples in (names | {"signal": [signal]}).items()
         }
 
-    def describe_signal(self, signal: str) -> dict[str, object]:
+    def get_signal_spec(self, signal: str) -> dict[str, object]:
         """The fields of ReachSignal."""
         return {
             "name": signal,

@@ -59,13 +59,13 @@ class ReviewStudy:
         return cls(settings, search, _select_hypotheses(settings, search), signals)
 
     @property
-    def kind(self) -> str:
+    def stage(self) -> str:
         """The searched samples: those of the closure test, if there are no others."""
-        return self.search.kinds[0]
+        return self.search.stages[0]
 
     @property
     def is_blind(self) -> bool:
-        return self.kind == "search" and self.search.is_blind
+        return self.stage == "search" and self.search.is_blind
 
     @property
     def source(self) -> str:
@@ -103,7 +103,7 @@ class ReviewStudy:
     def list_source_inputs(self) -> dict[str, list[str]]:
         """Return the inputs of `load_review_source`."""
         search, paths = self.search, self.search.shards.paths
-        inputs = search.list_inputs(self.kind)
+        inputs = search.list_inputs(self.stage)
         return {
             "data": inputs["data"],
             "signal": inputs["signal"] if self.source == DATA else [],
@@ -111,10 +111,10 @@ class ReviewStudy:
             "excesses": [paths.get_table("search_excesses")] if self.source == DATA else [],
         }
 
-    def describe_source(self) -> dict[str, object]:
+    def build_source_params(self) -> dict[str, object]:
         """Return the params of `load_review_source`."""
         search = self.search
-        mixture = search.get_mixture(self.kind if self.source == DATA else "closure")
+        mixture = search.get_mixture(self.stage if self.source == DATA else "closure")
         return {
             "source": self.source,
             "hypotheses": [h for group in search.hypothesis_groups.values() for h in group],

@@ -40,25 +40,25 @@ def format_blind_checks(path: Path) -> list[str]:
     return lines
 
 
-def format_search_result(kind: str, path: Path) -> list[str]:
-    """Describe the result table at `path`, which belongs to the search of a `kind`."""
+def format_search_result(stage: str, path: Path) -> list[str]:
+    """Describe the result table at `path`, which belongs to the search of a `stage`."""
     (row,) = _read_rows(path)
     origin = "simulation" if row["is_simulation"] == "True" else "unlabelled data"
     if int(row["injected_events"]):
         origin += f" with {row['injected_events']} injected events of {row['injected_signal']}"
-    name = "validation region" if kind == "validation" else kind
+    name = "validation region" if stage == "validation" else stage
     lines = [f"Result of the {name}, on {origin}:"]
     if changes := row.get("changes_after_unblinding"):
         lines += _wrap_line(f"CHANGED AFTER UNBLINDING: {changes}")
     elif row.get("blinding"):
         lines.append("  Unblinded, with the frozen settings and input files")
     excesses, properties = (
-        _read_rows(path.with_name(f"{kind}_{name}.csv")) for name in ("excesses", "properties")
+        _read_rows(path.with_name(f"{stage}_{name}.csv")) for name in ("excesses", "properties")
     )
     for line in format_result(row, excesses, row["mass_unit"], properties):
         lines += _wrap_line(line)
     if "channel" in row:
-        with path.with_name(f"{kind}_known_particles.csv").open(encoding="utf-8") as file:
+        with path.with_name(f"{stage}_known_particles.csv").open(encoding="utf-8") as file:
             for line in format_channel_lines(row, csv.DictReader(file), row["mass_unit"]):
                 lines += _wrap_line(line)
-    return [*lines, f"  Tables: {path.parent}/{kind}_*.csv"]
+    return [*lines, f"  Tables: {path.parent}/{stage}_*.csv"]

@@ -127,13 +127,13 @@ class SearchStudy(SearchedSamples):
         """The narrow hypotheses."""
         return {center: group[0] for center, group in self.hypothesis_groups.items()}
 
-    def get_mixture(self, kind: str) -> dict[str, object]:
+    def get_mixture(self, stage: str) -> dict[str, object]:
         """The arguments of load_search_events. A weighted sample keeps only `mass_range`."""
         # Low masses have the largest weights and would cost most events, so they stop at the
         # classifier's sidebands. The inclusive fit takes that for the start of the data.
         low = min(h.list_windows()[0].mass_range[0] for h in self.hypotheses.values())
         mass_range = low, sys.float_info.max
-        return super().get_mixture(kind) | {"mass_range": mass_range}
+        return super().get_mixture(stage) | {"mass_range": mass_range}
 
     @property
     def test_settings(self) -> dict[str, object]:
@@ -141,7 +141,7 @@ class SearchStudy(SearchedSamples):
         options = self.select_settings(*HypothesisOptions.model_fields)
         return {"classifier": self.classifier, "options": options}
 
-    def estimate_codes_mb(self, kind: str) -> float:
+    def estimate_codes_mb(self, stage: str) -> float:
         """The size of the bin codes, if a window held every event."""
         column_count = len(self.feature_set["columns"]) + 50
-        return self.shards.count_events(self.data[kind]) * column_count / 1e6
+        return self.shards.count_events(self.data[stage]) * column_count / 1e6

@@ -46,5 +46,5 @@ def add_validation_samples(
         samples,
         shards=replace(shards, by_sample=merge(shards.by_sample, region.shards.by_sample)),
         columns=replace(columns, by_sample=merge(columns.by_sample, region.columns.by_sample)),
-        normalizations=merge(samples.normalizations, region.normalizations),
+        normalisations=merge(samples.normalisations, region.normalisations),
     )

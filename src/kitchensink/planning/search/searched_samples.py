@@ -19,13 +19,13 @@ from kitchensink.planning.search.search_validation import get_validation_name
 def select_data(settings: SearchSection, samples: DijetSamples) -> dict[str, list[str]]:
     """The samples of each kind."""
     data, searchable = {}, samples.list_by_role("unlabelled", "background")
-    for kind, key, default_role in (
+    for stage, key, default_role in (
         ("search", "samples", "unlabelled"),
         ("closure", "closure_samples", "background"),
     ):
         names = getattr(settings, key)
-        data[kind] = samples.list_by_role(default_role) if names is None else sorted(names)
-        check_names(f"search.{key}", data[kind], searchable, "unlabelled or background")
+        data[stage] = samples.list_by_role(default_role) if names is None else sorted(names)
+        check_names(f"search.{key}", data[stage], searchable, "unlabelled or background")
     if not any(data.values()):
         raise ConfigError("`search` needs a sample of role unlabelled, or search.samples.")
     if settings.validation:
@@ -61,7 +61,7 @@ def _list_simulated(config: Config) -> list[str]:
 
 @dataclass(frozen=True)
 class SearchedSamples:
-    """A `kind` is "search", "closure" or, with a validation region, "validation"."""
+    """A `stage` is "search", "closure" or, with a validation region, "validation"."""
 
     settings: SearchSection
     seed: int
@@ -99,8 +99,8 @@ class SearchedSamples:
         }
 
     @property
-    def kinds(self) -> list[str]:
-        return [kind for kind, names in self.data.items() if names]
+    def stages(self) -> list[str]:
+        return [stage for stage, names in self.data.items() if names]
 
     def check_unblinded(self, subject: str) -> None:
         """Raise ConfigError while the analysis is blind. `subject` names what was requested."""
@@ -110,13 +110,13 @@ class SearchedSamples:
                 f"settings and unblind, run {UNBLIND_COMMANDS}."
             )
 
-    def describe_events(self, kind: str) -> dict[str, object]:
+    def get_origin_columns(self, stage: str) -> dict[str, object]:
         """The columns of the result table that say what was searched."""
-        injected_count = self.get_mixture(kind)["n_signal"]
-        region = {"is_validation_region": True} if kind == "validation" else {}
+        injected_count = self.get_mixture(stage)["n_signal"]
+        region = {"is_validation_region": True} if stage == "validation" else {}
         return (
             {
-                "is_simulation": any(name in self.simulated for name in self.data[kind]),
+                "is_simulation": any(name in self.simulated for name in self.data[stage]),
                 "injected_signal": self.signal[0] if injected_count else "",
                 "injected_events": injected_count,
             }
@@ -124,21 +124,21 @@ class SearchedSamples:
             | region
         )
 
-    def list_inputs(self, kind: str) -> dict[str, list[str]]:
+    def list_inputs(self, stage: str) -> dict[str, list[str]]:
         return {
-            "data": self.shards.list_feature_paths(self.data[kind]),
-            "signal": self.shards.list_feature_paths(self.signal if kind == "search" else []),
+            "data": self.shards.list_feature_paths(self.data[stage]),
+            "signal": self.shards.list_feature_paths(self.signal if stage == "search" else []),
         }
 
-    def get_mixture(self, kind: str) -> dict[str, object]:
+    def get_mixture(self, stage: str) -> dict[str, object]:
         """The arguments of load_search_events."""
         injection = self.settings.injection
-        signal_count = injection.events if injection and kind == "search" else 0
+        signal_count = injection.events if injection and stage == "search" else 0
         mixture: dict[str, object] = {"n_signal": signal_count, "seed": self.seed}
-        if self.settings.categories == SAMPLE_CATEGORIES and kind != "closure":
+        if self.settings.categories == SAMPLE_CATEGORIES and stage != "closure":
             mixture["categories"] = {
                 path: label
-                for label, name in zip(self.data["search"], self.data[kind], strict=True)
+                for label, name in zip(self.data["search"], self.data[stage], strict=True)
                 for path in self.shards.list_feature_paths([name])
             }
         return mixture

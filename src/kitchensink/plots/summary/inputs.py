@@ -31,9 +31,9 @@ class SummaryInputs:
     feature_count: int  # of the search
     dilepton_luminosity_fb: float | None
 
-    def render_name(self, name: object, kind: str = "") -> Html:
-        """Render the label of a dijet sample, or of a name of another `kind` of `Labels`."""
-        return render_label(self.labels.get_text(str(name), kind))
+    def render_name(self, name: object, namespace: str = "") -> Html:
+        """Render the label of a dijet sample, or of a name of another `namespace` of `Labels`."""
+        return render_label(self.labels.get_text(str(name), namespace))
 
     def render_mass(self, low: float, high: float | None = None) -> Html:
         """Render a mass, or a range of masses, with its unit."""

@@ -63,7 +63,7 @@ def render_paragraph(content: object, css_class: str = "") -> Html:
     return render_html(t'<p class="{css_class}">{content}</p>')
 
 
-def render_facts(facts: Iterable[tuple[object, object]]) -> Html:
+def render_summary_table(facts: Iterable[tuple[object, object]]) -> Html:
     """Render (name, value) pairs as a description list."""
     items = join_html(render_html(t"<dt>{name}</dt><dd>{value}</dd>") for name, value in facts)
     return render_html(t"<dl>{items}</dl>")

@@ -3,7 +3,12 @@
 import pandas as pd
 
 from kitchensink.plots.summary.inputs import Section, SummaryInputs
-from kitchensink.plots.summary.markup import Html, render_facts, render_html, render_paragraph
+from kitchensink.plots.summary.markup import (
+    Html,
+    render_html,
+    render_paragraph,
+    render_summary_table,
+)
 from kitchensink.search.reporting import format_check_name, format_review_headline
 
 
@@ -22,4 +27,4 @@ def build_review_section(inputs: SummaryInputs) -> Section | None:
     if (table := inputs.tables.get("review")) is None:
         return None
     facts = [(format_check_name(row.check), render_check(row)) for _, row in table.iterrows()]
-    return Section("Review", [render_review_status(table), render_facts(facts)], "review")
+    return Section("Review", [render_review_status(table), render_summary_table(facts)], "review")

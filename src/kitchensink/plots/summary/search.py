@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
-from kitchensink.plots.header import describe_origin, get_unblinding_changes
+from kitchensink.plots.header import format_origin, get_unblinding_changes
 from kitchensink.plots.summary.inputs import Section, SummaryInputs
 from kitchensink.plots.summary.markup import (
     Html,
     join_html,
-    render_facts,
     render_html,
     render_paragraph,
+    render_summary_table,
     render_table,
 )
 from kitchensink.search.channels.reporting import format_known_particle
@@ -70,13 +70,13 @@ def build_data_section(inputs: SummaryInputs) -> Section | None:
         facts.append(("Hypotheses", render_html(t"{len(centers)}, at {masses}")))
         facts.append(("Features", inputs.feature_count or "none, so only the inclusive fit runs"))
     table = [render_table(["Sample", "Role", "Events", "Selected"], rows, "cut_flow")]
-    return Section("Data", [*(table if rows else []), render_facts(facts)])
+    return Section("Data", [*(table if rows else []), render_summary_table(facts)])
 
 
-def _get_result_kind(inputs: SummaryInputs) -> str | None:
-    """Return the kind whose result is the run's: "closure" if the config searches no sample."""
-    kinds = [] if inputs.is_blind else ["search", "closure"]
-    return next((kind for kind in kinds if f"{kind}_result" in inputs.tables), None)
+def _get_result_stage(inputs: SummaryInputs) -> str | None:
+    """Return the stage whose result is the run's: "closure" if the config searches no sample."""
+    stages = [] if inputs.is_blind else ["search", "closure"]
+    return next((stage for stage in stages if f"{stage}_result" in inputs.tables), None)
 
 
 def _render_significance(best: pd.Series, inputs: SummaryInputs) -> Html:
@@ -101,9 +101,9 @@ def _list_test_titles(columns: Iterable[str]) -> dict[str, str]:
     return {match[1]: _TEST_TITLES.get(match[1], match[1]) for match in matches if match}
 
 
-def _iter_excesses(inputs: SummaryInputs, kind: str, *statuses: str) -> Iterator[tuple[str, Html]]:
+def _iter_excesses(inputs: SummaryInputs, stage: str, *statuses: str) -> Iterator[tuple[str, Html]]:
     """Yield the most significant excesses of each status, and the number of the others."""
-    table = inputs.tables[f"{kind}_excesses"]
+    table = inputs.tables[f"{stage}_excesses"]
     for status in statuses:
         rows = table[table.status == status].to_dict("records")
         for row in rows[:_MAX_LISTED_EXCESSES]:
@@ -113,9 +113,9 @@ def _iter_excesses(inputs: SummaryInputs, kind: str, *statuses: str) -> Iterator
             yield "Smaller excesses", render_html(t"{omitted_count} {status}")
 
 
-def _iter_excess_properties(inputs: SummaryInputs, kind: str) -> Iterator[tuple[str, str]]:
+def _iter_excess_properties(inputs: SummaryInputs, stage: str) -> Iterator[tuple[str, str]]:
     properties, cross_sections = (
-        inputs.tables.get(f"{kind}_{name}", pd.DataFrame()).to_dict("records")
+        inputs.tables.get(f"{stage}_{name}", pd.DataFrame()).to_dict("records")
         for name in ("properties", "cross_sections")
     )
     texts = format_jets(properties)
@@ -136,35 +136,35 @@ def _iter_hypothesis_checks(windows: pd.DataFrame) -> Iterator[tuple[str, object
 
 def build_checks_section(inputs: SummaryInputs) -> Section | None:
     """List the blind checks or the search's own, then its closure test and validation region."""
-    tables, result_kind = inputs.tables, _get_result_kind(inputs)
+    tables, result_stage = inputs.tables, _get_result_stage(inputs)
     facts: list[tuple[str, object]] = []
     if "blind_checks" in tables:
         for row in tables["blind_checks"].itertuples():
             status = _highlight_if(row.status != "passed", row.status)
             title = row.check.replace("_", " ").capitalize()
             facts.append((title, render_html(t"{status}. {row.detail}")))
-    if result_kind:
-        facts += _iter_hypothesis_checks(windows := tables[f"{result_kind}_windows"])
+    if result_stage:
+        facts += _iter_hypothesis_checks(windows := tables[f"{result_stage}_windows"])
         lost_count, planned_count = windows.lost_tests.sum(), windows.planned_tests.sum()
         facts.append(("Lost tests", f"{lost_count} of {planned_count}, narrow and wide"))
         if len(causes := windows.cause.dropna()):
             facts.append(("Commonest failure", causes.mode()[0]))
-    for kind, title in _CONTROL_TITLES.items():
-        if kind != result_kind and f"{kind}_result" in tables:
-            best = tables[f"{kind}_result"].iloc[0]
+    for stage, title in _CONTROL_TITLES.items():
+        if stage != result_stage and f"{stage}_result" in tables:
+            best = tables[f"{stage}_result"].iloc[0]
             is_warning = not best.global_significance < _CONTROL_WARNING_SIGNIFICANCE  # or NaN
             facts.append((title, _highlight_if(is_warning, _render_significance(best, inputs))))
-            facts += _iter_excesses(inputs, kind, "rejected")
-    return Section("Checks", [render_facts(facts)]) if facts else None
+            facts += _iter_excesses(inputs, stage, "rejected")
+    return Section("Checks", [render_summary_table(facts)]) if facts else None
 
 
 def build_result_section(inputs: SummaryInputs) -> Section | None:
     if inputs.is_blind:
         return Section("Result", [render_paragraph("Withheld until unblinding.")], "search_pvalues")
-    if not (kind := _get_result_kind(inputs)):
+    if not (stage := _get_result_stage(inputs)):
         return None
-    best = inputs.tables[f"{kind}_result"].iloc[0]
-    origin = Html(describe_origin(best, inputs.render_name))
+    best = inputs.tables[f"{stage}_result"].iloc[0]
+    origin = Html(format_origin(best, inputs.render_name))
     facts: list[tuple[str, object]] = [
         ("Events", render_html(t"{best.searched_events:,}. {origin}"))
     ]
@@ -172,13 +172,13 @@ def build_result_section(inputs: SummaryInputs) -> Section | None:
         local = {"local": best[f"{test}_significance"], "wide": best[f"wide_{test}_significance"]}
         if texts := [f"{key} {z:.1f}{_SIGMA}" for key, z in local.items() if pd.notna(z)]:
             facts.append((title, ", ".join(texts)))
-    facts += _iter_excesses(inputs, kind, "accepted", "rejected")
-    for row in inputs.tables.get(f"{kind}_known_particles", pd.DataFrame()).to_dict("records"):
+    facts += _iter_excesses(inputs, stage, "accepted", "rejected")
+    for row in inputs.tables.get(f"{stage}_known_particles", pd.DataFrame()).to_dict("records"):
         text = format_known_particle(row, inputs.mass_unit).replace(" sigma", _SIGMA)
         facts.append(("Known particle", text.removeprefix("Known particle ")))
     if best.selected_by == "tagger":
         facts.append(("Tagger's cut", best.tagger_selection))
-    facts += _iter_excess_properties(inputs, kind)
+    facts += _iter_excess_properties(inputs, stage)
     if pd.notna(best.expected):
         counts = f"{best.observed:.0f} observed, {best.expected:.1f} ± {best.expected_error:.1f}"
         facts.append(("After the cut", f"{counts} expected"))
@@ -187,7 +187,7 @@ def build_result_section(inputs: SummaryInputs) -> Section | None:
         facts.append(("Earlier results", _highlight_if(True, text)))
     content = [
         render_paragraph(_render_significance(best, inputs), "headline"),
-        render_facts(facts),
+        render_summary_table(facts),
     ]
-    title = "Result" if kind == "search" else "Result of the closure test"
-    return Section(title, content, f"{kind}_{'channel_map' if 'channel' in best else 'pvalues'}")
+    title = "Result" if stage == "search" else "Result of the closure test"
+    return Section(title, content, f"{stage}_{'channel_map' if 'channel' in best else 'pvalues'}")

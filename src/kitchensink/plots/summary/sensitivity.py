@@ -3,7 +3,7 @@
 import pandas as pd
 
 from kitchensink.plots.header import format_luminosity
-from kitchensink.plots.outliers import describe_luminosity, describe_test_modes
+from kitchensink.plots.outliers import format_test_luminosity, format_test_modes
 from kitchensink.plots.summary.inputs import MISSING_VALUE, Section, SummaryInputs, format_number
 from kitchensink.plots.summary.markup import (
     Html,
@@ -16,7 +16,7 @@ from kitchensink.plots.summary.markup import (
 _SIGMA = "\N{GREEK SMALL LETTER SIGMA}"
 
 
-def _describe_quantity(luminosity_fb: float) -> Html:
+def _render_quantity(luminosity_fb: float) -> Html:
     if pd.isna(luminosity_fb):
         return Html("the number of selected signal events")
     luminosity = render_label(format_luminosity(luminosity_fb))
@@ -47,7 +47,7 @@ def build_limits_section(inputs: SummaryInputs) -> Section | None:
         rows.append([*signal, *observed, f"{expected} [{low}, {high}]", inclusive])
     header = ["Signal", "Mass", *observed_header, "Expected [68%]", "Inclusive, expected"]
     content = [
-        render_paragraph(render_html(t"At 95% CL, on {_describe_quantity(luminosity_fb)}.")),
+        render_paragraph(render_html(t"At 95% CL, on {_render_quantity(luminosity_fb)}.")),
         render_table(header, rows, "limits"),
         *_render_causes(table[table.test == "none"], "limit", "limits"),
     ]
@@ -72,7 +72,7 @@ def build_reach_section(inputs: SummaryInputs) -> Section | None:
         mass = inputs.render_mass(signal_rows.mass.iloc[0])
         values = (cells.get(key, MISSING_VALUE) for key in keys)
         rows.append([inputs.render_name(signal), mass, *values])
-    quantity = _describe_quantity(table.luminosity_fb.max() if has_cross_sections else float("nan"))
+    quantity = _render_quantity(table.luminosity_fb.max() if has_cross_sections else float("nan"))
     header = ["Signal", "Mass", *(f"{method.title()}, {z:g}{_SIGMA}" for method, z in keys)]
     content = [
         render_paragraph(render_html(t"For a median global significance, as {quantity}.")),
@@ -110,9 +110,9 @@ def build_dilepton_section(inputs: SummaryInputs) -> Section | None:
     else:
         table = table[table["mode"] == "weighted"]
         table = table[table.s_over_sqrt_b == table.s_over_sqrt_b.max()]
-    text = f"{describe_test_modes(table['mode'])}."
+    text = f"{format_test_modes(table['mode'])}."
     if not is_recorded:
-        luminosity = describe_luminosity(inputs.dilepton_luminosity_fb)
+        luminosity = format_test_luminosity(inputs.dilepton_luminosity_fb)
         text += f" S/√B = {table.s_over_sqrt_b.max():g}. {luminosity}."
     elif earlier_count := table.iloc[0].get("earlier_results", 0):
         text += f" Earlier results, which the p-values do not account for: {earlier_count}."

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Final, Literal
 
 from pydantic import PlainSerializer, PlainValidator, TypeAdapter
 
-from kitchensink._schema.fields import Name, limit_mapping
+from kitchensink._schema.fields import Name, bound_mapping
 from kitchensink.errors import ConfigError, InputError
 from kitchensink.events.object_types import JET_TYPES, LARGE_JET, MISSING_MOMENTUM, OBJECT_TYPES
 from kitchensink.features.object_settings import ChannelSection
@@ -19,7 +19,7 @@ LEPTON_RESOLUTION, JET_RESOLUTION, TRANSVERSE_RESOLUTION = 0.02, 0.04, 0.07
 _FLAVORS = ("electron", "muon")
 _NAME_ORDER = ("lepton", *_FLAVORS, "photon", LARGE_JET, "b_jet", "jet", MISSING_MOMENTUM)
 _NamedChannels = Annotated[
-    dict[Name, ChannelSection], limit_mapping(min_length=1, max_length=MAX_CHANNELS)
+    dict[Name, ChannelSection], bound_mapping(min_length=1, max_length=MAX_CHANNELS)
 ]
 
 

@@ -17,7 +17,7 @@ from kitchensink.search.taggers.centrality import CENTRALITY, rank_centrality, w
 from kitchensink.search.taggers.inputs import has_inputs
 from kitchensink.search.taggers.network import JET_MASS, get_column_names, load_network, read_jets
 from kitchensink.search.taggers.posterior import Posterior
-from kitchensink.search.taggers.selections import RankedJets, describe_kind
+from kitchensink.search.taggers.selections import RankedJets, format_jet_type
 from kitchensink.search.window_selection import select_window
 from kitchensink.weak.recipes import Subspace
 
@@ -43,11 +43,11 @@ def _test_window(
         scores[rows] = weights[rows] * posterior.score_events(rows)
         quantiles[rows] = compute_quantiles(scores[rows], rng)
         posterior.update(rows, contrast[rows])
-    best_kinds = posterior.find_best_kinds()[0][0]
+    best_types = posterior.find_best_types()[0][0]
     outcome = replace(
         test.test_quantiles(quantiles),
         events=ScoredEvents(np.arange(len(mass)), scores, quantiles),
-        selection=" + ".join(describe_kind(kind, classes) for kind in best_kinds[::-1]),
+        selection=" + ".join(format_jet_type(jet_type, classes) for jet_type in best_types[::-1]),
     )
     cut = outcome.best_efficiency
     return check_excess(outcome, lambda: test.build_selected_model(quantiles, cut))

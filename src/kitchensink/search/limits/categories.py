@@ -11,7 +11,7 @@ from kitchensink.search.categories import (
     choose_pooled_labels,
     estimate_exposure_fractions,
     find_smooth_ranges,
-    normalize_fractions,
+    normalise_fractions,
     pool_categories,
 )
 from kitchensink.search.hypothesis_tests.inclusive import TOO_FEW_EVENTS
@@ -99,7 +99,7 @@ def _split_sidebands(
         if part.expected
     }
     if signal_fractions:
-        fractions = normalize_fractions(data, signal_fractions)
+        fractions = normalise_fractions(data, signal_fractions)
     else:
         exposures = estimate_exposure_fractions(data, whole.hypothesis, whole.gap)
         total = 1 - sum(value for label, value in exposures.items() if label not in counts)

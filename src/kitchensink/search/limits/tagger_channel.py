@@ -19,7 +19,7 @@ from kitchensink.search.limits.systematics import MIN_SIGNAL_EVENTS, SMALL_SIGNA
 from kitchensink.search.settings import SearchData, SearchSettings
 from kitchensink.search.taggers.network import load_network, read_jets, tag_events
 from kitchensink.search.taggers.posterior import count_pairs, predict_pairs
-from kitchensink.search.taggers.selections import RankedJets, describe_kind
+from kitchensink.search.taggers.selections import RankedJets, format_jet_type
 from kitchensink.stats.spectra.building import ModelBuilder, bin_selected_masses
 from kitchensink.stats.spectra.histogram import Spectrum
 
@@ -91,12 +91,14 @@ class TaggerChannel:
             weights = (channel._select_events(events) - is_selected.mean()) / len(events)
             selected_signal.append((events.mass, weights))
         channel = replace(channel, selected_signal=tuple(selected_signal))
-        kinds = jets.list_selection_kinds()[list(member[::-1])]
+        jet_types = jets.list_selection_types()[list(member[::-1])]
         limit = replace(
             channel._compute_expected(pool.mass, is_selected),
             working_point=float(is_selected.mean()),
             efficiency=float(selected_signal[0][1].sum() + is_selected.mean()),
-            selection=" + ".join(describe_kind(k, load_network().classes.tolist()) for k in kinds),
+            selection=" + ".join(
+                format_jet_type(k, load_network().classes.tolist()) for k in jet_types
+            ),
         )
         return replace(channel, limit=limit)
 

@@ -18,8 +18,8 @@ _COEFFICIENT_BOUNDS = [1e-3, 100.0]
 _MIN_RATE_FACTOR = 0.05  # of a variation that removes nearly all of the signal
 
 
-def _build_modifier(name: str, kind: str, data: object = None) -> dict[str, object]:
-    return {"name": name, "type": kind, "data": data}
+def _build_modifier(name: str, modifier_type: str, data: object = None) -> dict[str, object]:
+    return {"name": name, "type": modifier_type, "data": data}
 
 
 def _build_shape_modifier(name: str, up: FloatArray, down: FloatArray) -> dict[str, object]:

@@ -120,7 +120,7 @@ class Posterior:
         evidence = counts * np.log(factors) - expected * (factors - 1)
         evidence /= 1 + expected * _CORRELATION_ERROR**2
 
-        prior = compute_member_prior(jets.list_selection_kinds(), classes, left, right)
+        prior = compute_member_prior(jets.list_selection_types(), classes, left, right)
         # Half of the weight ignores that evidence, which other correlations could attract.
         log_weights = np.log(prior) + evidence.clip(max=_MAX_LOG_PAIR_EVIDENCE)
         log_weights -= max(logsumexp(log_weights) - np.log(len(PURITIES)), 0)
@@ -135,21 +135,21 @@ class Posterior:
         for indices in (left * size + right, right * size + left):
             self.log_weights += totals.reshape(size * size, -1).take(indices, axis=0).T
 
-    def find_best_kinds(self) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-        """Return the likeliest pairs of kinds as [pair, jet], and their weights."""
+    def find_best_types(self) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """Return the likeliest pairs of jet types as [pair, jet], and their weights."""
         weights = (PURITIES[:, None] * np.exp(self.log_weights - self.log_weights.max())).sum(0)
-        kinds = self.jets.list_selection_kinds()
-        kind_count = kinds[-1] + 1
-        totals = np.bincount(kinds[self.members] @ [kind_count, 1], weights)
+        jet_types = self.jets.list_selection_types()
+        type_count = jet_types[-1] + 1
+        totals = np.bincount(jet_types[self.members] @ [type_count, 1], weights)
         best = np.argsort(-totals, kind="stable")[:_RANKING_MEMBERS]
-        return np.column_stack(np.divmod(best, kind_count)), totals[best]
+        return np.column_stack(np.divmod(best, type_count)), totals[best]
 
     def score_events(self, rows: NDArray[np.intp]) -> NDArray[np.float64]:
         """Return the posterior mean of the signal's density over the background's."""
-        pairs, weights = self.find_best_kinds()
+        pairs, weights = self.find_best_types()
         jet_rows = np.column_stack([2 * rows, 2 * rows + 1]).ravel()
         jets = RankedJets(self.jets.log_mass[jet_rows], self.jets.quantiles[..., jet_rows])
-        ratios = {kind: jets.compute_density_ratio(kind) for kind in np.unique(pairs)}
+        ratios = {jet_type: jets.compute_density_ratio(jet_type) for jet_type in np.unique(pairs)}
         scores = np.zeros(len(rows))
         for (left, right), weight in zip(pairs, weights / weights.sum(), strict=True):
             scores += weight * (ratios[left][::2] * ratios[right][1::2])

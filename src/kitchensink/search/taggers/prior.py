@@ -14,23 +14,26 @@ _SHARES = (0.3, 0.15, 0.15, 0.4)
 _SYMMETRIC_SHARE = 0.25  # of members that select both jets alike
 
 
-def _compute_selection_prior(kinds: NDArray[np.intp], classes: Sequence[str]) -> np.ndarray:
-    ranges, taggers = np.divmod(kinds, len(classes) + 1)
-    names, is_known = np.array(["", *classes])[taggers], np.zeros(len(kinds), dtype=bool)
+def _compute_selection_prior(jet_types: NDArray[np.intp], classes: Sequence[str]) -> np.ndarray:
+    ranges, taggers = np.divmod(jet_types, len(classes) + 1)
+    names, is_known = np.array(["", *classes])[taggers], np.zeros(len(jet_types), dtype=bool)
     for name, mass in _KNOWN_PARTICLES.items():
         is_known |= (names == name) & (abs(LOG_CENTERS - np.log(mass)) < HALF_WIDTHS)[ranges]
-    groups = np.array([kinds == 0, (ranges == 0) & (taggers > 0), is_known, kinds >= 0])
+    groups = np.array([jet_types == 0, (ranges == 0) & (taggers > 0), is_known, jet_types >= 0])
     return np.sum(groups.T * (_SHARES / groups.sum(axis=1).clip(min=1)), axis=1)
 
 
 def compute_member_prior(
-    kinds: NDArray[np.intp], classes: Sequence[str], left: NDArray[np.intp], right: NDArray[np.intp]
+    jet_types: NDArray[np.intp],
+    classes: Sequence[str],
+    left: NDArray[np.intp],
+    right: NDArray[np.intp],
 ) -> NDArray[np.float64]:
     """Return the weights of the members that pair the selections `left` <= `right`.
 
-    `kinds` has the kind of each selection. The member that accepts all events gets little weight.
+    `jet_types` has each selection's type. The member that accepts all events gets little weight.
     """
-    prior = _compute_selection_prior(kinds, classes)
+    prior = _compute_selection_prior(jet_types, classes)
     first_prior = np.where(right > 0, prior[left], prior.min())
     independent, symmetric = first_prior * prior[right], first_prior * (left == right)
     shares = (1 - _SYMMETRIC_SHARE) / independent.sum(), _SYMMETRIC_SHARE / symmetric.sum()

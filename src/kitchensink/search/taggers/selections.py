@@ -50,13 +50,13 @@ def _split_slices(rows: NDArray[np.intp]) -> list[NDArray[np.intp]]:
     return np.array_split(rows, max(len(rows) // slice_size, 1))
 
 
-def describe_kind(kind: int, classes: Sequence[str]) -> str:
-    """Describe a kind of jet.
+def format_jet_type(jet_type: int, classes: Sequence[str]) -> str:
+    """Format a jet type.
 
-    >>> describe_kind(0, ["top"]), describe_kind(3, ["top"])
+    >>> format_jet_type(0, ["top"]), format_jet_type(3, ["top"])
     ('any jet', 'top at 38-65 GeV')
     """
-    range_index, tagger = divmod(kind, len(classes) + 1)
+    range_index, tagger = divmod(jet_type, len(classes) + 1)
     name = ["any jet", *classes][tagger]
     low, high = np.exp(LOG_CENTERS[range_index] + HALF_WIDTHS[range_index] * np.array([-1, 1]))
     return f"{name} at {low:.0f}-{high:.0f} GeV" if range_index else name
@@ -66,7 +66,7 @@ def describe_kind(kind: int, classes: Sequence[str]) -> str:
 class RankedJets:
     """The jets of a window. An event's two jets are consecutive.
 
-    A *kind* of jet is a mass range with one tagger or with none. A *selection* is a kind with one
+    A *jet type* is a mass range with one tagger or with none. A *selection* is a type with one
     of EFFICIENCIES.
     """
 
@@ -112,8 +112,8 @@ class RankedJets:
     def class_count(self) -> int:
         return self.quantiles.shape[1]
 
-    def list_selection_kinds(self) -> NDArray[np.intp]:
-        """Return each one's kind: range index * (class_count + 1) + tagger, with 0 for none."""
+    def list_selection_types(self) -> NDArray[np.intp]:
+        """Return each one's type: range index * (class_count + 1) + tagger, with 0 for none."""
         taggers = np.append(0, 1 + np.arange(self.class_count).repeat(len(EFFICIENCIES)))
         return ((self.class_count + 1) * np.arange(len(LOG_CENTERS))[:, None] + taggers).ravel()
 
@@ -132,9 +132,9 @@ class RankedJets:
         shape = jet_count, len(LOG_CENTERS) * cuts[0].shape[1]
         return sparse.csr_array((np.ones(len(indices[0]), np.float32), indices), shape)
 
-    def compute_density_ratio(self, kind: int) -> NDArray[np.float32]:
+    def compute_density_ratio(self, jet_type: int) -> NDArray[np.float32]:
         """Return a smooth model of a signal's density over the background's, for each jet."""
-        range_index, tagger = divmod(kind, self.class_count + 1)
+        range_index, tagger = divmod(jet_type, self.class_count + 1)
         width = np.float32(_MASS_KERNEL_WIDTH * HALF_WIDTHS[range_index])
         offsets = (self.log_mass - np.float32(LOG_CENTERS[range_index])) / width
         ratio = (1 + offsets**2 / 3) ** -2

@@ -25,8 +25,8 @@ def train_network(
     tables = [background, *classes.values()]
     inputs = transform_inputs(np.concatenate(tables))
     labels = np.repeat(np.arange(len(tables)), [2 * len(table) for table in tables])
-    limits = np.quantile(inputs, [_CLIPPED_FRACTION, 1 - _CLIPPED_FRACTION], axis=0)
-    inputs = inputs.clip(*limits)
+    bounds = np.quantile(inputs, [_CLIPPED_FRACTION, 1 - _CLIPPED_FRACTION], axis=0)
+    inputs = inputs.clip(*bounds)
     mean, deviation = inputs.mean(axis=0), inputs.std(axis=0).clip(min=1e-6)
     with (
         threadpool_limits(1),
@@ -46,5 +46,5 @@ def train_network(
     # With one class, scikit-learn has one output, which is the log odds already.
     layers = first, second, output[:, 1:] - output[:, :1] if len(classes) > 1 else output
     return TaggerNetwork(
-        np.array(list(classes)), *(array.astype(np.float32) for array in (limits, *layers))
+        np.array(list(classes)), *(array.astype(np.float32) for array in (bounds, *layers))
     )

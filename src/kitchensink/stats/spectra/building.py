@@ -17,7 +17,7 @@ from kitchensink.stats.spectra.binned_masses import (
 from kitchensink.stats.spectra.description import (
     MIN_FREE_BINS,
     create_fitter,
-    describe_spectrum,
+    fit_description,
     has_smooth_sidebands,
 )
 from kitchensink.stats.spectra.families import LOG_POLYNOMIAL, Family, place_nodes
@@ -161,7 +161,7 @@ class ModelBuilder:
         if not (orders := all_orders if is_asimov else self._get_orders(spectrum)):
             return None
         template, min_offset = self._build_template(spectrum), OWN_OFFSET if self.signal else 0
-        return SpectrumModel(describe_spectrum(spectrum, template, orders, min_offset), template)
+        return SpectrumModel(fit_description(spectrum, template, orders, min_offset), template)
 
     def _has_smooth_sidebands(self, spectrum: Spectrum) -> bool:
         orders = self._get_orders(spectrum)

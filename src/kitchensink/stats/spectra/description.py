@@ -211,7 +211,7 @@ def has_smooth_sidebands(spectrum: Spectrum, orders: Orders) -> bool:
     return bool(chdtrc(freedom, value) > MIN_FIT_PVALUE / 10)
 
 
-def describe_spectrum(
+def fit_description(
     spectrum: Spectrum, template: FloatArray, orders: Orders, min_offset: float
 ) -> Description:
     """Describe `spectrum` with peaks at least `min_offset` from the hypothesis."""

@@ -20,7 +20,7 @@ from kitchensink.stats.unweighting import check_slices, check_weights
 from kitchensink.studies.outliers.dilepton_samples import (
     DileptonSample,
     check_distinct_events,
-    describe_empty_selection,
+    format_empty_selection,
 )
 from kitchensink.studies.outliers.types import DatasetSettings
 from kitchensink.studies.weak.samples import BackgroundSplit, SampleSizes, SignalSplit
@@ -67,7 +67,7 @@ def build_dilepton_evaluation_set(
     if all(sample.events.empty for sample in background):
         cut_flow = sum((sample.cut_flow for sample in background), Counter[str]())
         raise InputError(
-            describe_empty_selection("the background samples", cut_flow, background[0].cuts)
+            format_empty_selection("the background samples", cut_flow, background[0].cuts)
         )
     check_distinct_events(samples, settings["features"])
     luminosity = settings["luminosity"]

@@ -18,7 +18,7 @@ from kitchensink.cache.weights import (
 from kitchensink.errors import CalibrationError, InputError
 from kitchensink.events.dilepton_selection import PAPER_CUTS
 from kitchensink.events.duplicates import check_no_duplicates
-from kitchensink.events.normalization import FB_PER_PB
+from kitchensink.events.normalisation import FB_PER_PB
 from kitchensink.features.dilepton import POLAR_COLUMNS
 from kitchensink.features.dilepton_columns import get_stored_name
 from kitchensink.features.dilepton_files import get_subsample_names
@@ -77,7 +77,7 @@ class DileptonSample:
             )
         if events.empty and settings["role"] != "background":
             raise InputError(
-                describe_empty_selection(f"sample {name} ({records[0]['file']})", cut_flow, cuts)
+                format_empty_selection(f"sample {name} ({records[0]['file']})", cut_flow, cuts)
             )
         empty_slices = {name: xsec_per_event} if events.empty else {}
         return cls(name, settings["role"], events[events.xsec != 0], cut_flow, cuts, empty_slices)
@@ -145,7 +145,7 @@ def _find_convention(name: str, events: pd.DataFrame, settings: SampleSettings) 
     )
 
 
-def describe_empty_selection(subject: str, cut_flow: Mapping[str, int], cuts: Sequence[str]) -> str:
+def format_empty_selection(subject: str, cut_flow: Mapping[str, int], cuts: Sequence[str]) -> str:
     """Return the error message for a `subject` without selected events."""
     counts = ", ".join(f"{cut_flow.get(cut, 0)} {cut}" for cut in ("read", *cuts))
     remedy = "Loosen dilepton.selection or add events."

@@ -88,7 +88,9 @@ def build_r2_table(
                 (name, role, event_rows, weights / max(weights @ (centred**2).sum(axis=1), 1e-300))
             )
     for name, paths in scores.items():
-        for block in map(load_arrays, paths if detectors[name]["kind"] == "autoencoder" else []):
+        for block in map(
+            load_arrays, paths if detectors[name]["algorithm"] == "autoencoder" else []
+        ):
             labels = build_row_labels(name, detectors[name], block)
             for sample, role, event_rows, scaled_weights in groups:
                 rows.append(

@@ -12,7 +12,7 @@ from kitchensink.cache.events import CachedSample, load_sample
 from kitchensink.cache.shards import read_shard_columns, read_shard_record
 from kitchensink.errors import ConfigError, TooFewEventsError
 from kitchensink.events.categories import CATEGORY
-from kitchensink.events.normalization import FB_PER_PB
+from kitchensink.events.normalisation import FB_PER_PB
 from kitchensink.events.table import EventTable
 from kitchensink.stats.unweighting import cap_weights, drop_uniform_weights, unweight_sample
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kitchensink.search.categories import normalize_fractions
+from kitchensink.search.categories import normalise_fractions
 from kitchensink.search.settings import SearchData, SearchSettings
 from kitchensink.studies.search.inputs import load_search_input
 
@@ -15,5 +15,5 @@ def load_search(job: Any) -> tuple[SearchData, SearchSettings]:
     events = load_search_input(job.input.data, job.input.signal, **params.mixture)
     data = SearchData.from_input(events, settings.background)
     if data.categories and settings.options.signal_fractions:
-        normalize_fractions(data, settings.options.signal_fractions)
+        normalise_fractions(data, settings.options.signal_fractions)
     return data, settings

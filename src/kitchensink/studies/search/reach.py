@@ -33,7 +33,7 @@ _MIN_SIZE_RATIO = 0.9  # of the simulation to the data; the reach is then at mos
 _ALL_MASSES = (0, np.inf)
 _COLUMNS = [
     *("signal", "model", "mass", "method", "target"),
-    *(f"events{suffix}{kind}" for suffix in BAND_SUFFIXES for kind in ("", "_bound")),
+    *(f"events{suffix}{ending}" for suffix in BAND_SUFFIXES for ending in ("", "_bound")),
     *(f"cross_section_pb{suffix}" for suffix in BAND_SUFFIXES),
     *("s_over_sqrt_b", "acceptance", "luminosity_fb", "center", "trials_factor", "repeats"),
     *("background", "cause", "mass_label", "mass_unit"),

@@ -146,10 +146,10 @@ def _find_argmax(values: NDArray[np.float32]) -> int:
 
 
 @inline_kernel
-def _count_rows_below(rows: NDArray[np.uint32], limit: int) -> int:
+def _count_rows_below(rows: NDArray[np.uint32], bound: int) -> int:
     count = 0
     for index in range(len(rows)):
-        count += rows[index] < limit
+        count += rows[index] < bound
     return count
 
 

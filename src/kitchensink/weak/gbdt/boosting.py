@@ -13,7 +13,7 @@ from kitchensink.weak.gbdt.gradients import (
 from kitchensink.weak.gbdt.grower import grow_tree
 from kitchensink.weak.gbdt.histogram import GRADIENT_SHIFT, HESSIAN_MASK
 from kitchensink.weak.gbdt.predictor import MAX_LOG_ODDS, BoostedTrees
-from kitchensink.weak.gbdt.splitting import LeafLimits
+from kitchensink.weak.gbdt.splitting import LeafBounds
 from kitchensink.weak.gbdt.state import Grower
 from kitchensink.weak.recipes import Recipe
 from kitchensink.weak.training_set import TrainingSet
@@ -46,14 +46,14 @@ def _compute_baseline(weights: NDArray[np.float32], template_count: int) -> floa
     return float(np.log(data / template)) if min(template, data) > 0 else 0.0
 
 
-def _compute_limits(grower: Grower, recipe: Recipe, max_weight: float, scale: float) -> LeafLimits:
-    """Express the limits of a leaf in units of 1 / `scale`."""
+def _compute_bounds(grower: Grower, recipe: Recipe, max_weight: float, scale: float) -> LeafBounds:
+    """Express the bounds of a leaf in units of 1 / `scale`."""
     min_rows = recipe.min_leaf_rows
     min_row_hessian = find_min_hessian(grower.cells, grower.training_mask)
     min_hessian = min(max(np.ceil(_MIN_LEAF_HESSIAN * scale), min_rows * min_row_hessian), 2**31)
     max_row_hessian = 0.2501 * max_weight * scale + 1  # p (1 - p) <= 1/4, plus rounding errors
     sufficient_hessian = max((min_rows - 1) * max_row_hessian, min_hessian)
-    return LeafLimits(min_rows, int(min_hessian), int(min(sufficient_hessian, 2**31)))
+    return LeafBounds(min_rows, int(min_hessian), int(min(sufficient_hessian, 2**31)))
 
 
 def fit_boosted_trees(grower: Grower, training: TrainingSet, recipe: Recipe) -> BoostedTrees:
@@ -82,8 +82,8 @@ def fit_boosted_trees(grower: Grower, training: TrainingSet, recipe: Recipe) -> 
         if _should_stop(losses, recipe):
             break
         gradients.update_histogram(odds)
-        limits = _compute_limits(grower, recipe, max_weight, gradients.scale)
-        split_counts.append(grow_tree(grower, limits, splits[tree]))
+        bounds = _compute_bounds(grower, recipe, max_weight, gradients.scale)
+        split_counts.append(grow_tree(grower, bounds, splits[tree]))
         leaves = grower.leaves[: split_counts[-1] + 1]
         hessians = (leaves["sum"] & HESSIAN_MASK).clip(min=1)
         newton_step = (leaves["sum"] >> GRADIENT_SHIFT) / hessians + gradients.shift

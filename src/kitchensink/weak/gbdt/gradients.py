@@ -17,7 +17,7 @@ from kitchensink.weak.gbdt.histogram import GRADIENT_SHIFT, HESSIAN_MASK, accumu
 from kitchensink.weak.gbdt.state import Grower, find_rows
 
 _ONE, _MIN_ODDS, _MAX_ODDS = np.float32(1), np.float32(1e-30), np.float32(1e30)
-_INT32_LIMIT = 2.0**31
+_INT32_BOUND = 2.0**31
 
 
 @non_allocating_kernel
@@ -158,10 +158,10 @@ class GradientCache:
             self.tolerance,
             self.stale_mask,
         )
-        range_fraction = (sum_bound * self.scale + self.training_count) / _INT32_LIMIT
+        range_fraction = (sum_bound * self.scale + self.training_count) / _INT32_BOUND
         mask = self.stale_mask
         if stale_count > 0.9 * self.training_count or not 0.25 < range_fraction < 0.95:
-            mask, self.scale = grower.training_mask, 0.7 * _INT32_LIMIT / max(sum_bound, 1e-20)
+            mask, self.scale = grower.training_mask, 0.7 * _INT32_BOUND / max(sum_bound, 1e-20)
             grower.cells[:] = 0
             grower.histograms[-1] = 0
         rows = grower.row_buffers[0]

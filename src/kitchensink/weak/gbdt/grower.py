@@ -15,7 +15,7 @@ from kitchensink.weak.gbdt.histogram import (
     accumulate_block,
     gather_codes,
 )
-from kitchensink.weak.gbdt.splitting import LeafLimits, is_splittable, scan_block, update_best_split
+from kitchensink.weak.gbdt.splitting import LeafBounds, is_splittable, scan_block, update_best_split
 from kitchensink.weak.gbdt.state import Grower, buffer_leaf_rows, move_rows
 
 _NOT_CACHED = -1
@@ -25,7 +25,7 @@ _CHILD_BUFFER, _SIBLING_BUFFER = np.arange(2)  # as literals, each would compile
 
 @non_allocating_kernel
 def _find_child_splits(
-    grower: Grower, child: int, sibling: int, parent_histogram: int, limits: LeafLimits
+    grower: Grower, child: int, sibling: int, parent_histogram: int, bounds: LeafBounds
 ) -> None:
     """Build the histogram of leaf `child` from its rows, and find its best split.
 
@@ -33,8 +33,8 @@ def _find_child_splits(
     split too. Each block is completed, scanned and subtracted while it is in the CPU cache.
     """
     leaf, sibling_leaf = grower.leaves[child], grower.leaves[sibling]
-    scans_child = is_splittable(leaf, limits)
-    scans_sibling = parent_histogram != _NOT_CACHED and is_splittable(sibling_leaf, limits)
+    scans_child = is_splittable(leaf, bounds)
+    scans_sibling = parent_histogram != _NOT_CACHED and is_splittable(sibling_leaf, bounds)
     if not (scans_child or scans_sibling):
         return
     buffer_leaf_rows(grower, child, _CHILD_BUFFER)
@@ -65,17 +65,17 @@ def _find_child_splits(
                 accumulate_block(chunk, index % PANEL_BLOCKS, stop_feature - feature, block)
                 if start + CHUNK_ROWS < len(rows):
                     continue
-                if scans_child and scan_block(block, leaf, limits.min_hessian, gains, None):
-                    update_best_split(grower, child, _CHILD_BUFFER, feature, block, limits)
+                if scans_child and scan_block(block, leaf, bounds.min_hessian, gains, None):
+                    update_best_split(grower, child, _CHILD_BUFFER, feature, block, bounds)
                 if scans_sibling:
                     operands = histograms[parent_histogram, index], block
                     block = histograms[sibling, index]
-                    if scan_block(block, sibling_leaf, limits.min_hessian, gains, operands):
-                        update_best_split(grower, sibling, _SIBLING_BUFFER, feature, block, limits)
+                    if scan_block(block, sibling_leaf, bounds.min_hessian, gains, operands):
+                        update_best_split(grower, sibling, _SIBLING_BUFFER, feature, block, bounds)
 
 
 @non_allocating_kernel
-def _start_tree(grower: Grower, limits: LeafLimits) -> None:
+def _start_tree(grower: Grower, bounds: LeafBounds) -> None:
     """Put all rows in leaf 0, and find its best split from the root histogram."""
     root, histogram = grower.leaves[0], grower.histograms[-1]
     grower.leaf_of_row[:] = 0
@@ -86,11 +86,11 @@ def _start_tree(grower: Grower, limits: LeafLimits) -> None:
     root["sum"] = 0
     for offset in range(0, BLOCK_SIZE, BLOCK_WIDTH):
         root["sum"] += histogram[0, offset]
-    if is_splittable(root, limits):
+    if is_splittable(root, bounds):
         for feature in range(0, len(grower.columns), BLOCK_WIDTH):
             block = histogram[feature // BLOCK_WIDTH]
-            if scan_block(block, root, limits.min_hessian, grower.gain_buffer, None):
-                update_best_split(grower, np.int64(0), _CHILD_BUFFER, feature, block, limits)
+            if scan_block(block, root, bounds.min_hessian, grower.gain_buffer, None):
+                update_best_split(grower, np.int64(0), _CHILD_BUFFER, feature, block, bounds)
 
 
 @non_allocating_kernel
@@ -128,12 +128,12 @@ def _find_best_leaf(leaves: NDArray[np.void]) -> int:
 
 
 @non_allocating_kernel
-def grow_tree(grower: Grower, limits: LeafLimits, splits: NDArray[np.int32]) -> int:
+def grow_tree(grower: Grower, bounds: LeafBounds, splits: NDArray[np.int32]) -> int:
     """Grow a tree from the root histogram into `splits` (see `predictor`), and return their count.
 
     On return, `grower.leaves` and `grower.leaf_of_row` describe the leaves of that tree.
     """
-    _start_tree(grower, limits)
+    _start_tree(grower, bounds)
     leaves = grower.leaves
     for smaller_child in range(1, len(splits) + 1):
         # The larger child inherits the parent's index, so only the smaller child's rows move.
@@ -144,9 +144,9 @@ def grow_tree(grower: Grower, limits: LeafLimits, splits: NDArray[np.int32]) -> 
         _split_leaf(grower, larger_child, smaller_child, splits[smaller_child - 1])
         if smaller_child < len(leaves) - 1:
             parent_histogram = parent["histogram_index"]
-            _find_child_splits(grower, smaller_child, larger_child, parent_histogram, limits)
+            _find_child_splits(grower, smaller_child, larger_child, parent_histogram, bounds)
             if parent_histogram == _NOT_CACHED:
-                _find_child_splits(grower, larger_child, smaller_child, parent_histogram, limits)
+                _find_child_splits(grower, larger_child, smaller_child, parent_histogram, bounds)
             else:
                 parent["histogram_index"] = larger_child
     return len(splits)

@@ -22,16 +22,16 @@ _HESSIAN_WORDS = "".join(f"{2 * feature} " for feature in _LANES)
 _GRADIENT_WORDS = "".join(f"{2 * feature + 1} " for feature in _LANES)
 
 
-class LeafLimits(NamedTuple):
+class LeafBounds(NamedTuple):
     min_rows: int
     min_hessian: int
     sufficient_hessian: int  # a larger sum implies both minima
 
 
 @inline_kernel
-def is_splittable(leaf: np.void, limits: LeafLimits) -> bool:
-    has_rows = leaf["row_count"] >= 2 * limits.min_rows
-    return bool(has_rows and leaf["sum"] & HESSIAN_MASK >= 2 * limits.min_hessian)
+def is_splittable(leaf: np.void, bounds: LeafBounds) -> bool:
+    has_rows = leaf["row_count"] >= 2 * bounds.min_rows
+    return bool(has_rows and leaf["sum"] & HESSIAN_MASK >= 2 * bounds.min_hessian)
 
 
 @inline_kernel
@@ -91,22 +91,22 @@ def _find_valid_thresholds(
     buffer_index: int,
     feature: int,
     block: NDArray[np.int64],
-    limits: LeafLimits,
+    bounds: LeafBounds,
 ) -> tuple[int, int]:
-    """Return the start and stop of the thresholds at which both children satisfy `limits`."""
+    """Return the start and stop of the thresholds at which both children satisfy `bounds`."""
     leaf, counts = grower.leaves[leaf_index], grower.count_buffer
     column, offset = grower.codes[grower.columns[feature]], feature % BLOCK_WIDTH
     counts[:] = 0
     buffer_leaf_rows(grower, leaf_index, buffer_index)
     for row in grower.row_buffers[buffer_index, : leaf["row_count"]]:
         counts[column[row]] += 1
-    max_rows = leaf["row_count"] - limits.min_rows
-    max_hessian = (leaf["sum"] & HESSIAN_MASK) - limits.min_hessian
+    max_rows = leaf["row_count"] - bounds.min_rows
+    max_hessian = (leaf["sum"] & HESSIAN_MASK) - bounds.min_hessian
     start = stop = row_count = hessian = 0
     for threshold in range(255):
         row_count += counts[threshold]
         hessian += block[np.uint64(threshold * BLOCK_WIDTH + offset)] & HESSIAN_MASK
-        start += (row_count < limits.min_rows) | (hessian < limits.min_hessian)
+        start += (row_count < bounds.min_rows) | (hessian < bounds.min_hessian)
         stop += (row_count <= max_rows) & (hessian <= max_hessian)
     return start, stop
 
@@ -134,7 +134,7 @@ def update_best_split(
     buffer_index: int,
     first_feature: int,
     block: NDArray[np.int64],
-    limits: LeafLimits,
+    bounds: LeafBounds,
 ) -> None:
     """Store the best valid split from `scan_block` in the leaf, if its gain is higher."""
     leaf, gains = grower.leaves[leaf_index], grower.gain_buffer
@@ -145,9 +145,9 @@ def update_best_split(
             continue
         threshold, left_sum = _find_best_threshold(gains, block, offset, range(255))
         hessian = left_sum & HESSIAN_MASK
-        if min(hessian, sum_hessians - hessian) <= limits.sufficient_hessian:
+        if min(hessian, sum_hessians - hessian) <= bounds.sufficient_hessian:
             start, stop = _find_valid_thresholds(
-                grower, leaf_index, buffer_index, feature, block, limits
+                grower, leaf_index, buffer_index, feature, block, bounds
             )
             if start >= stop:
                 continue

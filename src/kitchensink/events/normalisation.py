@@ -1,4 +1,4 @@
-"""The normalization of a sample: what its files record, and what planning determines."""
+"""The normalisation of a sample: what its files record, and what planning determines."""
 
 from collections.abc import Iterable, Sequence
 from typing import Literal, TypedDict
@@ -20,7 +20,7 @@ class GeneratorRecord(TypedDict, total=False):
     roles: dict[str, GeneratorRecord]
 
 
-class Normalization(TypedDict):
+class Normalisation(TypedDict):
     """How the weights of a sample's shards are scaled."""
 
     sample: str

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from kitchensink.cache.weights import check_generated_count
 from kitchensink.errors import ConfigError, InputError
-from kitchensink.events.normalization import Normalization
+from kitchensink.events.normalisation import Normalisation
 from kitchensink.planning.config.samples import DijetSampleSection
 from kitchensink.planning.inputs.sample_choices import check_common_weights, list_nonempty
 from kitchensink.planning.inputs.sources import Source
@@ -48,7 +48,7 @@ def _check_one_process(sources: Sequence[Source]) -> None:
 def check_role_totals(
     sample: str, sources: Sequence[Source], remedy: str, has_master_key: bool = False
 ) -> None:
-    """Refuse to normalize one role of files that omit generated events of unknown labels."""
+    """Refuse to normalise one role of files that omit generated events of unknown labels."""
 
     def has_both_roles(source: Source) -> bool:
         roles = source.generator.get("roles", {})
@@ -64,7 +64,7 @@ def check_role_totals(
             raise InputError(
                 f"{source.path}: sample {sample} takes the events of one label, and the labels of "
                 f"{omitted_count} of the file's generated events are unknown, so it cannot be "
-                f"normalized. {remedy}"
+                f"normalised. {remedy}"
             )
 
 
@@ -74,8 +74,8 @@ def _check_sample(name: str, sample: DijetSampleSection, sources: Sequence[Sourc
         unlabelled = [s for s in sources if s.stamp and not s.is_labelled]
         check_generated_count(name, sample.generated_events, sum(s.event_count for s in unlabelled))
     is_scaled = sample.cross_section_pb or any(map(_get_recorded_cross_section, sources))
-    is_normalized = sample.role == "signal" or (is_scaled and sample.role != "unlabelled")
-    if is_normalized and not sample.generated_events:
+    is_normalised = sample.role == "signal" or (is_scaled and sample.role != "unlabelled")
+    if is_normalised and not sample.generated_events:
         remedy = f"Set samples.{name}.generated_events, or write one file for each label."
         check_role_totals(name, sources, remedy, bool(sample.labels))
     if sample.cross_section_pb == "simulated" and not sample.simulate:
@@ -99,17 +99,17 @@ def _get_process_key(sample: DijetSampleSection) -> str:
     return json.dumps(sample.simulate.model_dump(exclude=_KEYS_WITHOUT_CROSS_SECTION))
 
 
-def plan_normalizations(
+def plan_normalisations(
     samples: Mapping[str, DijetSampleSection],
     sources: Mapping[str, Sequence[Source]],
     searched: Sequence[str],
-) -> dict[str, Normalization]:
+) -> dict[str, Normalisation]:
     """Check the samples' weights, and decide which backgrounds are slices.
 
     The backgrounds are slices if one has a cross-section or if they simulate different processes.
     Otherwise they are further events of one process.
     """
-    result: dict[str, Normalization] = {}
+    result: dict[str, Normalisation] = {}
     for name, sample in samples.items():
         _check_sample(name, sample, sources[name])
         result[name] = {
