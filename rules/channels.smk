@@ -3,11 +3,6 @@ from kitchensink.planning.search.channel_study import CHANNEL_TABLES
 CHANNELS = RUN.channels
 
 
-def estimate_channel_mb(stage):
-    """A channel's features take up to 800 MB, and the rest grows with the events."""
-    return lambda w: 1800 + DIJET_SHARDS.count_events(CHANNELS.data[stage or w.stage]) / 2000
-
-
 if CHANNELS:
 
     rule check_channels:

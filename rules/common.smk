@@ -130,3 +130,8 @@ def get_signal_descriptions():
 
 def get_labels(category):
     return figures.collect_labels(RUN.config, RUN.dijet.feature_sets, category)
+
+
+def estimate_channel_mb(stage):
+    """A channel's features take up to 800 MB, and the rest grows with the events."""
+    return lambda w: 1800 + DIJET_SHARDS.count_events(RUN.channels.data[stage or w.stage]) / 2000
