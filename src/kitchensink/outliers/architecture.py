@@ -21,7 +21,7 @@ class Architecture:
     The encoder has `layers` hidden layers. An auto-encoder's decoder mirrors it.
     """
 
-    algorithm: str  # "autoencoder" or "deep_svdd"
+    kind: str  # "autoencoder" or "deep_svdd"; stored models have this key
     latent_dim: int = 8
     layers: int = 2
     units: int = 64
@@ -60,7 +60,7 @@ class Architecture:
 
     @property
     def is_autoencoder(self) -> bool:
-        return self.algorithm == "autoencoder"
+        return self.kind == "autoencoder"
 
     def get_layer_shapes(self, n_features: int) -> list[tuple[int, int]]:
         """Return the (input, output) widths of each dense layer."""

@@ -16,7 +16,7 @@ from kitchensink.outliers.types import FloatArray, RandomState
 
 
 class _DeepDetector(Detector):
-    algorithm: ClassVar[str]
+    kind: ClassVar[str]
 
     def __init__(
         self,
@@ -130,7 +130,7 @@ class AutoEncoder(_DeepDetector):
         :math:`1 - R^2` of the reconstruction of the held-out events.
     """
 
-    algorithm = "autoencoder"
+    kind = "autoencoder"
 
 
 class DeepSVDD(_DeepDetector):
@@ -188,4 +188,4 @@ class DeepSVDD(_DeepDetector):
         The mean score of the held-out events. A network whose output is zero has 1.
     """
 
-    algorithm = "deep_svdd"
+    kind = "deep_svdd"

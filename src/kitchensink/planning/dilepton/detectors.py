@@ -19,7 +19,7 @@ PAPER_SCANS = {
 }
 MAX_SCAN_VALUES = 1000
 _SHALLOW_OPTIONS = {"hbos": ["n_bins", "alpha"], "iforest": ["n_estimators", "max_samples"]}
-_DEEP_OPTIONS = [name for name in Architecture.__annotations__ if name != "algorithm"]
+_DEEP_OPTIONS = [name for name in Architecture.__annotations__ if name != "kind"]
 
 
 def _expand_scan(config_key: str, scan: object) -> list[object]:
