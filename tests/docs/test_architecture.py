@@ -20,7 +20,8 @@ def test_layer_table_matches_the_import_contract():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     contracts = project["tool"]["importlinter"]["contracts"]
     (layers,) = [contract["layers"] for contract in contracts if contract["type"] == "layers"]
-    assert re.findall(r"^\| `([a-z_]+)` \|", PAGE.read_text(), re.MULTILINE) == layers
+    section = PAGE.read_text().partition("## Layers")[2].partition("\n## ")[0]
+    assert re.findall(r"^\| `([a-z_]+)` \|", section, re.MULTILINE) == layers
 
 
 def test_workflow_runs_with_the_reader_and_the_template(tmp_path):

@@ -24,7 +24,7 @@ def test_every_figure_names_the_variable_and_the_injection(case, tmp_path):
     rng = np.random.default_rng(0)
     table = spectra.add_signal(rng, spectra.generate_background(rng, 9000, spectra.WIDE_RANGE), 15)
     settings = {"n_members": 2, "n_toys": 100}
-    settings["masked_ranges"] = [(3400, 3600) if case == "not testable" else (3900, 4050)]
+    settings["masked_ranges"] = [(3400, 3600) if case == "not testable" else (4300, 4450)]
     result = scan(table.mjj, table if case == "classifier" else None, 3500, **settings)
 
     def store_table(frame):

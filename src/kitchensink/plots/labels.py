@@ -66,6 +66,10 @@ class Labels:
         self._labels = _BUILT_IN_LABELS | dict(configured_labels)
         self.supervised_templates = supervised_templates
 
+    def __repr__(self) -> str:
+        configured = {k: v for k, v in self._labels.items() if v != _BUILT_IN_LABELS.get(k)}
+        return f"Labels({configured})"
+
     def get_text(self, name: str, namespace: str = "") -> str:
         """Return the unescaped label, or `name` if there is none.
 

@@ -77,6 +77,7 @@ class ChannelScanResult:
 
     @cached_property
     def table(self) -> pd.DataFrame:
+        """One row for each tested mass of each channel."""
         return _concatenate_tables({name: item.table for name, item in self.results.items()})
 
     @property
