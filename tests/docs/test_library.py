@@ -4,7 +4,7 @@ import pytest
 
 from tests.docs.snippets import RELEASED_DOCS, ROOT, read_snippets
 
-PAGES = {"released": RELEASED_DOCS / "running.md", "current": ROOT / "docs/running.md"}
+PAGES = {"released": RELEASED_DOCS / "library.md", "current": ROOT / "docs/running.md"}
 # Keyed by the code, so that pages with identical examples run once.
 VERSIONS = {"".join(read_snippets(path, "python")): version for version, path in PAGES.items()}
 
