@@ -1,42 +1,45 @@
-# The events of `python -m validation.full_size`, the dijet paper's study at its own B = 120,000.
-# It needs Delphes, and a plugin that makes QCD in the signal region about four times cheaper:
-#   c++ -O2 -shared -fPIC validation/mass_veto.cc $(pythia8-config --cxxflags --libs) -o results/mass_veto.so
+# The dijet paper's study at its own B = 120,000, on our simulation. It needs Delphes.
+# docs/papers.md gives its cost. The target `simulate` generates the events alone.
 name: full_size
 
 samples:
+  lhco_2prong:
+    role: signal
+    simulate: {card: lhco_2prong.cmnd, events: 30000, shard_events: 5000}
+    label: LHCO 2-prong
+  lhco_3prong:
+    role: signal
+    simulate: {card: lhco_3prong.cmnd, events: 30000, shard_events: 5000}
+    label: LHCO 3-prong
+  x_yy_4q:
+    role: signal
+    simulate: {card: x_yy_4q.cmnd, events: 30000, shard_events: 5000}
+    label: $X \to YY^\prime \to 4q$
+  wkk_3w:
+    role: signal
+    simulate: {card: wkk_3w.cmnd, events: 30000, shard_events: 5000}
+    label: $W_{KK} \to WR \to 3W$
+  zp_tztz:
+    role: signal
+    simulate: {card: zp_tztz.cmnd, events: 30000, shard_events: 5000}
+    label: $Z^\prime \to T^\prime T^\prime \to tZtZ$
+  gkk_4t:
+    role: signal
+    simulate: {card: gkk_4t.cmnd, events: 30000, shard_events: 5000}
+    label: $G_{KK} \to HH \to 4t$
+  # At least 11.3% of the generated events are in the signal region, and `weak` needs 736,000.
   qcd:
     role: background
-    simulate:
-      card: qcd.cmnd
-      events: 260000
-      mass_range: [3100, 3900]
-      pythia:
-        - Init:plugins = {results/mass_veto.so::MassVeto}
-        - MassVeto:min = 3040
-        - MassVeto:max = 4080
-  qcd_inclusive:
-    role: background
-    simulate: {card: qcd.cmnd, events: 780000, mass_range: [3100, 3900]}
-  qcd_extra:
-    role: extra_background
-    simulate:
-      card: qcd.cmnd
-      events: 280000
-      mass_range: [3300, 3700]
-      pythia:
-        - Init:plugins = {results/mass_veto.so::MassVeto}
-        - MassVeto:min = 3230
-        - MassVeto:max = 3880
-  lhco_2prong: {role: signal, files: resources/demo/dijet/lhco_2prong.root}
-  lhco_3prong: {role: signal, files: resources/demo/dijet/lhco_3prong.root}
-  x_yy_4q: {role: signal, files: resources/demo/dijet/x_yy_4q.root}
-  wkk_3w: {role: signal, files: resources/demo/dijet/wkk_3w.root}
-  zp_tztz: {role: signal, files: resources/demo/dijet/zp_tztz.root}
-  gkk_4t: {role: signal, files: resources/demo/dijet/gkk_4t.root}
+    simulate: {card: qcd_window.cmnd, events: 6600000, mass_range: [3100, 3900]}
 
 weak:
   data_events: 120000
-  template_events: 98000
-  test_background_events: 70000
-  test_signal_events: 800
-  injections: [0]
+  template_events: 276000
+  test_background_events: 340000
+  test_signal_events: 10000
+  templates: [iad, cwola, supervised]
+  feature_sets: [baseline, subjettiness, efp, combined, random]
+  injections: adaptive
+  targets: [5]
+  repeats: 3
+  redraw_background: true
