@@ -1,25 +1,26 @@
-"""Run a second Snakemake, which only reads, to write the HTML report."""
+"""Run Snakemake again in this process, where it only reads, to write the HTML report."""
 
-import subprocess
-import sys
+import contextlib
+import io
+
+from snakemake import cli as snakemake_cli
 
 from kitchensink._utils.atomic import write_atomically
 from kitchensink.errors import KitchensinkError
 from kitchensink.runtime.job import logger, run_job
 
-with run_job(globals()) as snakemake, write_atomically(snakemake.output[0]) as temporary_path:
-    command = [
-        sys.executable,
-        "-m",
-        "snakemake",
-        "results",
-        "--nolock",
-        "--report",
-        str(temporary_path),
-    ]
-    command += ["--snakefile", snakemake.params.workflow.snakefile]
-    command += ["--configfile", snakemake.input.config]
-    process = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    logger.info("%s", process.stdout)
-    if process.returncode:
-        raise KitchensinkError(f"snakemake --report failed:\n{process.stdout[-2000:]}")
+with (
+    run_job(globals(), imports_plugins=False) as snakemake,  # the Snakefile imports them
+    write_atomically(snakemake.output[0]) as temporary_path,
+):
+    arguments = ["results", "--nolock", "--report", str(temporary_path)]
+    arguments += ["--snakefile", snakemake.params.workflow.snakefile]
+    arguments += ["--configfile", snakemake.input.config]
+    try:
+        with contextlib.redirect_stderr(output := io.StringIO()):
+            snakemake_cli.main(arguments)
+    except SystemExit as result:
+        logger.info("%s", output.getvalue())
+        if result.code:
+            message = f"snakemake --report failed:\n{output.getvalue()[-2000:]}"
+            raise KitchensinkError(message) from None

@@ -97,6 +97,9 @@ def _run_command(arguments: list[str]) -> bool:
     elif {"--version", "-v"} & set(arguments):
         print(f"kitchensink {__version__}")
     else:
+        from kitchensink.runtime.job_server import SINGLE_THREAD_ENVIRONMENT
+
+        os.environ.update(SINGLE_THREAD_ENVIRONMENT)  # Snakemake resets them for a job with threads
         from kitchensink.cli.workflow import run_workflow
 
         root = find_workflow_root()

@@ -1,6 +1,8 @@
 """Running the workflow through Snakemake, from any directory."""
 
 import contextlib
+import gc
+import importlib
 import io
 import sys
 import textwrap
@@ -16,9 +18,11 @@ from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
 
 from kitchensink.cli import console
 from kitchensink.errors import ConfigError
+from kitchensink.planning import snakemake_compat
 from kitchensink.planning.config.files import check_config_file
 from kitchensink.planning.config.loading import load_config
 from kitchensink.planning.search.search_blinding import REASON_KEY, UNBLIND_KEY
+from kitchensink.runtime.job_server import start_job_server
 from kitchensink.runtime.provenance import ProvenanceStore
 from kitchensink.runtime.storage_errors import check_writable
 
@@ -128,9 +132,22 @@ def _run_snakemake(arguments: Sequence[str], root: Path) -> bool:
     return has_succeeded
 
 
+def _import_workflow_modules() -> None:
+    """Import before the job server forks, so that neither it nor the report's job repeats that."""
+    gc.disable()  # imports leave no garbage, and collections take a fifth of their time
+    snakemake_cli.get_argument_parser()  # imports Snakemake's plugins
+    for name in ("startup", "summary_page", "targets"):
+        importlib.import_module(f"kitchensink.planning.{name}")
+    gc.freeze()
+    gc.enable()
+
+
 def run_workflow(arguments: Sequence[str], root: Path) -> bool:
     """Run Snakemake with `arguments` on the workflow in `root`, and return whether it succeeded."""
+    _import_workflow_modules()
     try:
-        return _run_snakemake(arguments, root)
+        with start_job_server() as server:
+            snakemake_compat.use_job_server(server)
+            return _run_snakemake(arguments, root)
     except (WorkflowError, CliException, ValueError) as error:  # of the options and the profiles
         raise ConfigError(str(error)) from None

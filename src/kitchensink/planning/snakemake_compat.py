@@ -2,7 +2,9 @@
 
 import fcntl
 import functools
+import os
 import socket
+import subprocess
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,7 +16,9 @@ from snakemake.persistence import NO_PARAMS_CHANGE, ParamsChange, PersistenceBas
 from snakemake.persistence.db import DbPersistence
 from snakemake.persistence.file import FilePersistence
 from snakemake.report.html_reporter import data as report_data
+from snakemake.script import PythonScript
 
+from kitchensink.runtime.job_server import JobServer
 from kitchensink.runtime.provenance import Job, ProvenanceStore, compute_job_key
 from kitchensink.runtime.shared_outputs import is_shared_output_stale
 
@@ -169,6 +173,24 @@ def drop_default_rate_limit(workflow: Workflow) -> None:
     limit = workflow.scheduling_settings.max_jobs_per_timespan
     if limit and (limit.max_jobs, limit.timespan) == (100, 1):
         workflow.scheduler.job_rate_limiter = None
+
+
+def use_job_server(server: JobServer) -> None:
+    """Send `server` each Python script that runs on one thread in this software environment."""
+    execute_in_shell = PythonScript.execute_script
+
+    def execute_script(script: PythonScript, path: str, edit: bool = False) -> None:
+        options = ("conda_env", "container_img", "env_modules", "shadow_dir", "bench_record")
+        if script.threads != 1 or any(getattr(script, name) for name in options):
+            return execute_in_shell(script, path, edit)
+        environment = dict(os.environ)
+        if directory := script.resources.get("tmpdir"):
+            environment |= dict.fromkeys(["TMPDIR", "TMP", "TEMPDIR", "TEMP"], directory)
+        if exit_code := server.run_script(path, environment):
+            raise subprocess.CalledProcessError(exit_code, f"python {path}")
+        return None
+
+    PythonScript.execute_script = execute_script  # type: ignore[method-assign, assignment]
 
 
 def get_config_arguments(workflow: Workflow) -> list[str]:

@@ -36,6 +36,7 @@ _RC_PARAMS = mplhep.style.CMS | {
     "mathtext.default": matplotlib.rcParamsDefault["mathtext.default"],
     "font.size": 10,
     "axes.titlesize": 10,
+    "axes.titley": 1.0,  # an automatic position takes a sixth of the drawing time
     "axes.linewidth": 0.9,
     "axes.unicode_minus": True,
     "legend.fontsize": 9,
@@ -150,10 +151,11 @@ def draw_histogram(axes: Axes, bins: pd.DataFrame, index: int | None, label: str
 
 def save_figure(figure: Figure, paths: Iterable[str]) -> None:
     """Write `figure` atomically to each of `paths`, in the format of its suffix."""
+    if engine := figure.get_layout_engine():  # savefig would repeat the layout for each path
+        engine.execute(figure)
+        figure.set_layout_engine(None)
     for path in paths:
+        # Omitting the creation date makes the PDF reproducible.
+        metadata = {"CreationDate": None} if path.endswith(".pdf") else None
         with write_atomically(path) as temporary_path:
-            # Omitting the creation date makes the PDF reproducible.
-            figure.savefig(
-                temporary_path, metadata={"CreationDate": None} if path.endswith(".pdf") else None
-            )
-        figure.set_layout_engine(None)  # the other formats reuse the layout
+            figure.savefig(temporary_path, metadata=metadata)

@@ -57,7 +57,7 @@ def _start_log(snakemake: Job) -> None:
 
 
 @contextmanager
-def run_job(script_globals: Mapping[str, Job]) -> Iterator[Job]:
+def run_job(script_globals: Mapping[str, Job], imports_plugins: bool = True) -> Iterator[Job]:
     """Yield Snakemake's description of the job. A failure goes to its log, and to the terminal."""
     snakemake, start_time = script_globals["snakemake"], time.perf_counter()
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, str(snakemake.threads)))
@@ -68,7 +68,7 @@ def run_job(script_globals: Mapping[str, Job]) -> Iterator[Job]:
         with explain_storage_errors():
             store.invalidate_outputs(snakemake.output)
             record = store.build_job_record(snakemake)
-            for path in snakemake.config["plugins"]:
+            for path in snakemake.config["plugins"] if imports_plugins else []:
                 import_plugin(path)
             pop_plugin_files()  # the plugins' code hashes cover what their import reads
             if shard := snakemake.params.get("shard"):
