@@ -29,7 +29,7 @@ if LIMITS:
             hypotheses=list(SEARCH.hypotheses.values()),
             feature_set=SEARCH.feature_set,
             settings=SEARCH.test_settings,
-            mixture=SEARCH.get_mixture(LIMITS.stage),
+            mixture=SEARCH.get_training_mixture(LIMITS.stage),
             signal=lambda w: LIMITS.get_signal_spec(w.signal),
             injections=LIMITS.settings.injections,
             is_blind=LIMITS.is_blind,

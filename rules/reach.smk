@@ -21,7 +21,7 @@ if REACH:
             signal=lambda w: REACH.get_signal_spec(w.signal),
             reach=REACH.settings.model_dump(exclude={"signals"}),
             hypotheses=[h for group in SEARCH.hypothesis_groups.values() for h in group],
-            is_blind=SEARCH.is_blind,
+            is_blind=SEARCH.is_blind and REACH.settings.background != "simulation",
             feature_set=SEARCH.feature_set,
             settings=SEARCH.test_settings,
             mixture=SEARCH.get_mixture("closure"),

@@ -40,7 +40,7 @@ if SEARCH:
             hypotheses=lambda w: SEARCH.hypothesis_groups[w.center],
             feature_set=SEARCH.feature_set,
             settings=SEARCH.test_settings,
-            mixture=get_search_mixture,
+            mixture=lambda w: SEARCH.get_training_mixture(w.stage),
             code=CODE.hash_with_tests("score_window"),
         script:
             "../scripts/score_window.py"

@@ -1,10 +1,8 @@
 """The masses that a search tests, each with its resolution and its widest window."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
-
-import numpy as np
 
 from kitchensink._utils.parameters import MAX_CENTERS, check_number, check_numbers
 from kitchensink.errors import ConfigError
@@ -21,6 +19,7 @@ _MIN_SIDEBAND_WIDTH = 1.4
 _SIDEBAND_SHRINK_FACTOR = 0.55
 # In widths of a wide peak.
 _WIDE_SIDEBAND_WIDTH, _WIDE_SPACING = 2.6, 0.7
+_INDEX_TOLERANCE = 0.1  # in grid steps; covers the rounding of two centers
 
 type Width = float | str  # in the unit of the mass, or a percentage of the mass such as "10%"
 
@@ -64,7 +63,7 @@ def build_hypotheses(
     Within `mass_range`, neighbouring hypotheses are at most one resolution apart.
 
     >>> [round(h.center) for h in build_hypotheses(None, (3000, 3300), 0.04, None, None)]
-    [3000, 3097, 3197, 3300]
+    [3000, 3043, 3162, 3286, 3300]
     """
     if (centers is None) == (mass_range is None):
         raise ConfigError("Give either centers, or a mass_range in which they are placed.")
@@ -93,36 +92,84 @@ def build_hypotheses(
     return [build_hypothesis(center) for center in check_numbers("centers", centers, MAX_CENTERS)]
 
 
-def add_wide_hypotheses(narrow: Sequence[Hypothesis]) -> list[list[Hypothesis]]:
-    """Pair each of `narrow` with a wide hypothesis, unless a lower one is near.
+def add_wide_hypotheses(
+    narrow: Sequence[Hypothesis], is_range: bool = False
+) -> list[list[Hypothesis]]:
+    """Pair each of `narrow` with a wide hypothesis, unless another one is near.
+
+    `is_range` says that `narrow` fills a mass_range. The wide ones are then at every second point
+    of the grid, whatever the range.
 
     >>> groups = add_wide_hypotheses(build_hypotheses([3500, 3300, 3700], None, None, None, None))
     >>> [[h.resolution for h in group] for group in groups]
     [[140.0], [132.0, 330.0], [148.0, 370.0]]
     """
-    groups, next_center = {hypothesis: [hypothesis] for hypothesis in narrow}, -math.inf
-    for hypothesis in sorted(narrow):
+    chosen = _select_even_points(narrow) if is_range else _select_spaced_points(narrow)
+    groups = {hypothesis: [hypothesis] for hypothesis in narrow}
+    for hypothesis in chosen:
         center, deviation = hypothesis.center, WIDE_FACTOR * hypothesis.resolution
-        if center >= next_center and deviation <= MAX_RESOLUTION * center:
+        if deviation <= MAX_RESOLUTION * center:
             width = _SIGNAL_REGION_WIDTH * deviation
             sidebands = min(_WIDE_SIDEBAND_WIDTH * deviation, (center - width / 2) / 2)
             groups[hypothesis].append(Hypothesis(center, deviation, width, sidebands, True))
-            next_center = center + _WIDE_SPACING * deviation
     return list(groups.values())
 
 
+def _select_spaced_points(narrow: Sequence[Hypothesis]) -> Iterator[Hypothesis]:
+    next_center = -math.inf
+    for hypothesis in sorted(narrow):
+        deviation = WIDE_FACTOR * hypothesis.resolution
+        if hypothesis.center >= next_center and deviation <= MAX_RESOLUTION * hypothesis.center:
+            yield hypothesis
+            next_center = hypothesis.center + _WIDE_SPACING * deviation
+
+
+def _select_even_points(narrow: Sequence[Hypothesis]) -> list[Hypothesis]:
+    """Select those at even grid indices, and each end that is over one step from all of them."""
+    grid = _Grid.from_ends(narrow[0], narrow[-1])
+    indices = {hypothesis: grid.compute_index(hypothesis.center) for hypothesis in narrow}
+    chosen = [h for h in narrow if h.center == grid.compute_center(2 * round(indices[h] / 2))]
+    for end in (narrow[0], narrow[-1]):
+        if all(abs(indices[end] - indices[other]) > 1 + _INDEX_TOLERANCE for other in chosen):
+            chosen.append(end)
+    return chosen
+
+
+class _Grid(NamedTuple):
+    """Masses at most one resolution apart, which depend on no range: a wider one only adds some."""
+
+    is_relative: bool  # whether the resolution grows with the mass
+    step: float  # of the mass's log10 if `is_relative`, and otherwise of the mass
+
+    @classmethod
+    def from_ends(cls, first: Hypothesis, last: Hypothesis) -> _Grid:
+        if math.isclose(first.resolution, last.resolution):
+            return cls(False, first.resolution)
+        # With an even number of steps in a decade, GeV and TeV give the same hypotheses.
+        return cls(True, 0.5 / math.ceil(0.5 / math.log10(1 + first.resolution / first.center)))
+
+    def compute_index(self, mass: float) -> float:
+        return (math.log10(mass) if self.is_relative else mass) / self.step
+
+    def compute_center(self, index: int) -> float:
+        return self.round_mass(10 ** (index * self.step) if self.is_relative else index * self.step)
+
+    def round_mass(self, mass: float) -> float:
+        """Round `mass` by at most a fortieth of a step."""
+        spacing = mass * (10**self.step - 1) if self.is_relative else self.step
+        return round(mass, 1 - math.floor(math.log10(spacing / 2)))
+
+
 def _place_centers(first: Hypothesis, last: Hypothesis) -> list[float]:
-    """Space the centers evenly in the mass, or in its log if the resolution grows with it."""
-    is_relative = not math.isclose(first.resolution, last.resolution)
-    step_count = (last.center - first.center) / first.resolution
-    if is_relative:
-        step_count = math.log(last.center / first.center, 1 + first.resolution / first.center)
-    if step_count >= MAX_CENTERS:
+    """Return the two ends, and the grid's masses between them."""
+    grid = _Grid.from_ends(first, last)
+    low, high = grid.compute_index(first.center), grid.compute_index(last.center)
+    indices = range(math.floor(low), math.ceil(high) + 1)
+    if len(indices) > MAX_CENTERS:
         raise ConfigError(
-            f"mass_range needs {math.ceil(step_count) + 1} hypotheses at this resolution, and the "
+            f"mass_range needs {len(indices)} hypotheses at this resolution, and the "
             f"limit is {MAX_CENTERS}. Narrow the range."
         )
-    spacing = np.geomspace if is_relative else np.linspace
-    centers = spacing(first.center, last.center, math.ceil(step_count) + 1)
-    decimals = 1 - math.floor(math.log10(first.resolution / 2))
-    return centers.round(decimals).tolist()
+    ends = grid.round_mass(first.center), grid.round_mass(last.center)
+    inner = [mass for mass in map(grid.compute_center, indices) if ends[0] < mass < ends[1]]
+    return sorted({*ends, *inner})

@@ -195,7 +195,9 @@ class SearchOptions(HypothesisOptions):
         narrow = hypotheses.build_hypotheses(
             self.centers, self.mass_range, self.resolution, self.width, self.sideband_width
         )
-        return hypotheses.add_wide_hypotheses(narrow) if self.wide_peaks else [[h] for h in narrow]
+        if not self.wide_peaks:
+            return [[hypothesis] for hypothesis in narrow]
+        return hypotheses.add_wide_hypotheses(narrow, self.mass_range is not None)
 
 
 def _convert(value: Any) -> Any:

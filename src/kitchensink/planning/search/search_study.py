@@ -41,6 +41,13 @@ def _resolve_default_features(columns: SharedColumns) -> FeatureSetSettings:
     return cast("FeatureSetSettings", resolve_search_default(columns.stored))
 
 
+def _may_have_weights(name: str, samples: DijetSamples) -> bool:
+    """A generated file has no stamp, and its weights are unknown while planning."""
+    return bool(samples.normalisations[name]["cross_section_pb"]) or any(
+        source.weight_name or not source.stamp for source in samples.shards.list_sources([name])
+    )
+
+
 def check_features(
     subject: str, files: Sequence[FileColumns], feature_set: FeatureSetSettings
 ) -> None:
@@ -64,6 +71,7 @@ class SearchStudy(SearchedSamples):
     feature_set: FeatureSetSettings
     columns: ColumnReport
     classifier: ClassifierSettings
+    may_have_weights: bool
 
     @classmethod
     def from_config(
@@ -117,6 +125,7 @@ class SearchStudy(SearchedSamples):
             feature_set=feature_set,
             columns=columns.build_report(feature_set["columns"]),
             classifier=classifier,
+            may_have_weights=any(_may_have_weights(name, samples) for name in names),
             frozen_settings=collect_frozen_settings(
                 config, [*data["search"], *signal], {**feature_set, **overrides}
             ),
@@ -134,6 +143,10 @@ class SearchStudy(SearchedSamples):
         low = min(h.list_windows()[0].mass_range[0] for h in self.hypotheses.values())
         mass_range = low, sys.float_info.max
         return super().get_mixture(stage) | {"mass_range": mass_range}
+
+    def get_training_mixture(self, stage: str) -> dict[str, object]:
+        """Like get_mixture, but independent of the hypotheses unless events may have weights."""
+        return self.get_mixture(stage) | ({} if self.may_have_weights else {"mass_range": None})
 
     @property
     def test_settings(self) -> dict[str, object]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kitchensink.search.limits.channels import INJECTION_COLUMNS, ChannelLimit, MissingChannel
-from kitchensink.search.limits.injections import InjectionScan
+from kitchensink.search.limits.injections import InjectionScan, Trainings
 from kitchensink.search.limits.measurement import (
     MEDIAN,
     Measurement,
@@ -26,6 +26,7 @@ from kitchensink.stats.spectra.histogram import Spectrum
 
 _MAX_INJECTION_FACTOR = 2.0  # of the expected limit to beat
 _MAX_EXTENSIONS = 3
+_OCTAVE_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -44,15 +45,18 @@ class ClassifierChannel:
         injection_count: int,
         rival_limit: float,
         searched: WindowModel | None,
+        trainings: Trainings | None = None,
     ) -> Self | MissingChannel:
         """Calibrate with `injection_count` trainings, unless `rival_limit` is clearly lower."""
         if signal.count_fewest_events() < MIN_SIGNAL_EVENTS:
             return MissingChannel(SMALL_SIGNAL)
         if isinstance(source := PseudoData.from_sidebands(sidebands, settings, searched), str):
             return MissingChannel(source)
-        scan = InjectionScan(source, signal)
+        scan = InjectionScan(source, signal, trainings)
         if len(scan.working_points) == 0:
             return MissingChannel("the window has too few events for a cut")
+        # Rounded, so that a small change of an uncertainty leaves the injections as they are.
+        rival_limit = 2 ** (np.round(_OCTAVE_STEPS * np.log2(rival_limit)) / _OCTAVE_STEPS)
         if (index := scan.run(injection_count, _MAX_INJECTION_FACTOR * rival_limit)) is None:
             return MissingChannel(f"it does not learn {max(scan.injections)} signal events")
         channel = cls(scan, index, searched, ChannelLimit())

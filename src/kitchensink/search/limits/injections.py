@@ -31,14 +31,21 @@ _MAX_DISTANCE = 2.2  # the regression ignores injections beyond this factor from
 _MIN_REGRESSION_COUNT, _MIN_REGRESSION_FRACTION = 5, 0.85  # but it uses at least these
 _MIN_SELECTED = 0.3  # in standard deviations of the fit
 
+# The efficiencies of each experiment so far, by its index and injection.
+type Trainings = dict[str, FloatArray]
+
 _logger = logging.getLogger(__name__)
 
 
 class InjectionScan:
     """The pseudo-experiments of one signal. An `index` is that of a working point."""
 
-    def __init__(self, source: PseudoData, signal: SignalModel) -> None:
+    def __init__(
+        self, source: PseudoData, signal: SignalModel, trainings: Trainings | None = None
+    ) -> None:
+        """Reuse and extend `trainings`, which must be from the same source and signal shapes."""
         self.source, self.signal = source, signal
+        self.trainings = {} if trainings is None else trainings
         options, bins = source.settings.options, source.spectrum.spectrum
         self.probes = []
         for sample in signal.iter_samples():
@@ -74,16 +81,21 @@ class InjectionScan:
         self.estimate = np.nan  # of the median limit
         self.is_extended = False
 
-    def _run_experiment(self, injection: int) -> FloatArray:
+    def _train_classifiers(self, injection: int) -> FloatArray:
         source = self.source
         rng = create_rng(source.settings.seed, "limit", source.window.center, len(self.injections))
         sample = self.signal.draw_sample(rng).draw_subset(injection + PROBE_SIZE, rng)
         coded, rows = encode_sample(source, sample, rng), np.arange(len(sample.mass))
         probes = [coded.take(rows[injection:]), *(self.probes if len(self.probes) > 1 else [])]
-        fractions = measure_efficiencies(
+        _logger.info("Training %d: injected %d events", len(self.injections) + 1, injection)
+        return measure_efficiencies(
             source, coded.take(rows[:injection]), probes, self.spectrum, self.working_points, rng
         )
-        _logger.info("Training %d: injected %d events", len(self.injections) + 1, injection)
+
+    def _run_experiment(self, injection: int) -> FloatArray:
+        if (key := f"{len(self.injections)}-{injection}") not in self.trainings:
+            self.trainings[key] = self._train_classifiers(injection)
+        fractions = self.trainings[key]
         self.injections.append(injection)
         self.selected.append(injection * fractions[0].sum(axis=1))
         if not self.is_extended:  # the fit of the data has used the templates

@@ -16,6 +16,7 @@ from kitchensink.search.limits.categories import (
 )
 from kitchensink.search.limits.channels import Channel, MissingChannel
 from kitchensink.search.limits.classifier_channel import ClassifierChannel
+from kitchensink.search.limits.injections import Trainings
 from kitchensink.search.limits.results import UpperLimit, combine_channels
 from kitchensink.search.limits.sidebands import Sidebands, compute_size_ratio
 from kitchensink.search.limits.systematics import SignalModel
@@ -79,6 +80,7 @@ def compute_limit(
     injection_count: int,
     searched: WindowModel | None,
     blinding: Blinding | None,
+    trainings: Trainings | None = None,
 ) -> UpperLimit:
     """Compute each test's expected limit and, without `blinding`, the best one's observed limit.
 
@@ -106,7 +108,7 @@ def compute_limit(
                 for name, channel in channels.items()
             )
             channels["classifier"] = ClassifierChannel.from_sidebands(
-                sidebands, signal, settings, injection_count, rival, searched
+                sidebands, signal, settings, injection_count, rival, searched, trainings
             )
     if has_categories:
         channels |= {

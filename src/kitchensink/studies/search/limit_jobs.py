@@ -1,17 +1,25 @@
 """The workflow's limits: one job for each signal, and one for the model-independent limits."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 
+from kitchensink._utils.seeds import compute_digest
 from kitchensink.cache.limit_acceptance import compute_events_per_pb
+from kitchensink.io.stored import check_archive, load_arrays, save_arrays
 from kitchensink.search.hypotheses import Hypothesis
+from kitchensink.search.limits.injections import Trainings
 from kitchensink.search.limits.model_independent import tabulate_gaussian_limits
 from kitchensink.search.limits.results import UpperLimit, combine_channels
 from kitchensink.search.limits.setting import Blinding, compute_limit, find_signal_hypothesis
 from kitchensink.search.limits.sidebands import find_blind_range
+from kitchensink.search.limits.systematics import LUMINOSITY
 from kitchensink.search.result_files import load_model
 from kitchensink.search.trials import check_events
 from kitchensink.studies.search.events import compute_searched_luminosity
@@ -39,8 +47,37 @@ def compute_job_luminosity(job: Any) -> float:
     )
 
 
-def compute_signal_limit(job: Any) -> tuple[UpperLimit, dict[str, float]]:
-    """Return the limit, with the signal's acceptance, median mass and hypothesis."""
+def _compute_training_key(
+    job: Any, input_keys: Mapping[str, object], hypotheses: list[Hypothesis], index: int
+) -> str:
+    """Hash what the calibration at `hypotheses[index]` depends on."""
+    params = dict(job.params.items())
+    del params["injections"]
+    params["hypotheses"] = hypotheses[index], job.params.is_blind and find_blind_range(hypotheses)
+    uncertainties = {**job.params.signal["uncertainties"], LUMINOSITY: None}
+    params["signal"] = job.params.signal | {"uncertainties": uncertainties}
+    other_windows = {path for i, path in enumerate(job.input.windows) if i != index}
+    return compute_digest(params, {p: k for p, k in input_keys.items() if p not in other_windows})
+
+
+@contextmanager
+def _use_stored_trainings(path: Path, key: str) -> Iterator[Trainings]:
+    """Yield the trainings at `path`, if it is intact and has `key`, and then store them again."""
+    stored: dict[str, Any] = {}
+    with suppress(OSError, BadZipFile), path.open("rb") as file:
+        check_archive(file)
+        stored = load_arrays(path)
+    yield (trainings := stored if stored.pop("key", None) == key else {})
+    save_arrays(path, key=key, **trainings)
+
+
+def compute_signal_limit(
+    job: Any, input_keys: Mapping[str, object], training_path: Path
+) -> tuple[UpperLimit, dict[str, float]]:
+    """Return the limit, with the signal's acceptance, median mass and hypothesis.
+
+    `training_path` keeps the calibration's trainings, for a rerun that cannot change them.
+    """
     params, (data, settings) = job.params, load_search(job)
     signal, acceptance = load_signal_model(
         **params.signal, features=settings.features, seed=settings.seed
@@ -53,9 +90,10 @@ def compute_signal_limit(job: Any) -> tuple[UpperLimit, dict[str, float]]:
             check_events(data.events, hypotheses, settings.features)
         searched = load_model(job.input.windows[index]) if job.input.windows else None
         blinding = _load_blinding(job, hypotheses)
-        limit = compute_limit(
-            data, signal, hypotheses[index], settings, params.injections, searched, blinding
-        )
+        key = _compute_training_key(job, input_keys, hypotheses, index)
+        with _use_stored_trainings(training_path, key) as trainings:
+            arguments = data, signal, hypotheses[index], settings, params.injections
+            limit = compute_limit(*arguments, searched, blinding, trainings)
     return limit, {
         "center": hypotheses[index].center,
         "acceptance": acceptance,
