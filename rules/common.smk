@@ -2,6 +2,7 @@ from dataclasses import asdict
 
 from kitchensink.planning import figures, targets
 from kitchensink.runtime.provenance import UntrackedParam
+from kitchensink.planning.inputs.networks import get_network_entries, hash_networks
 from kitchensink.planning.resources import request_memory, request_runtime
 from kitchensink.planning.search.search_validation import get_sample_config
 from kitchensink.planning.startup import exit_on_error

@@ -48,6 +48,8 @@ rule compute_features:
         efp=(RUN.config.features.efp_degree, RUN.config.features.efp_beta),
         settings=lambda w: asdict(get_sample_config(RUN.config, w.sample).table_settings),
         extra=lambda w: RUN.config.features.extra,
+        networks=lambda w: get_network_entries(RUN.config),
+        network_hashes=hash_networks(RUN.config),
         normalisation=lambda w: RUN.dijet.normalisations[w.sample],
         cache=SHARED_CACHE,
         plugins=CODE.hash_feature_plugins(),

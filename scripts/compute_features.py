@@ -2,6 +2,7 @@
 
 from kitchensink.cache.features import update_features
 from kitchensink.cache.shared import SharedCache
+from kitchensink.features.networks.network import load_networks
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.runtime.job import logger, run_job
 
@@ -15,7 +16,7 @@ with run_job(globals()) as snakemake:
         params.code,
         snakemake.threads,
         settings=TableSettings(**params.settings),
-        extra=params.extra,
+        extra=[*params.extra, *load_networks(params.networks)],
         normalisation=params.normalisation,
         cache=SharedCache.from_directory(params.cache.directory),
     )

@@ -24,6 +24,7 @@ from kitchensink.events.dijets import Dijets
 from kitchensink.events.normalisation import Normalisation
 from kitchensink.features.dijet_columns import DijetColumns
 from kitchensink.features.names import get_weight_name, list_stored_names
+from kitchensink.features.networks.network import Network
 from kitchensink.features.substructure import compute_feature_matrix
 from kitchensink.features.table_settings import TableSettings
 
@@ -84,7 +85,7 @@ def update_features(
     n_threads: int = 1,
     *,
     settings: TableSettings | None = None,
-    extra: Sequence[str] = (),
+    extra: Sequence[str | Network] = (),
     normalisation: Normalisation | None = None,
     cache: SharedCache | None = None,
 ) -> int:

@@ -13,6 +13,7 @@ from kitchensink.events.column_scope import ColumnNames, ColumnScope
 from kitchensink.events.cut_flow import count_selection
 from kitchensink.events.dijets import Dijets, compute_invariant_mass
 from kitchensink.features.names import RATIOS, compute_ratio, list_stored_names
+from kitchensink.features.networks.network import Network
 from kitchensink.features.optional import (
     DIJET_FEATURES,
     DijetFeature,
@@ -55,13 +56,13 @@ class DijetColumns:
     def __init__(
         self,
         settings: TableSettings,
-        extra: Sequence[str | FeatureFunction],
+        extra: Sequence[str | FeatureFunction | Network],
         degree: int,
         source: str,
     ) -> None:
-        enabled = [resolve_feature(feature) for feature in extra]
+        enabled = [item if isinstance(item, Network) else resolve_feature(item) for item in extra]
         self._settings, self._source = settings, source
-        self._producers = {
+        self._producers: dict[str, DijetFeature | Network] = {
             name: feature
             for feature in (*DIJET_FEATURES.values(), *enabled)
             for name in feature.columns
@@ -101,7 +102,7 @@ class DijetColumns:
 
     def create_scope(self, dijets: Dijets, read_substructure: SubstructureReader) -> ColumnScope:
         @functools.cache
-        def compute_feature(feature: DijetFeature) -> dict[str, NDArray[np.float64]]:
+        def compute_feature(feature: DijetFeature | Network) -> dict[str, np.ndarray]:
             return feature.compute_columns(dijets, self._source)
 
         def read_stored(name: str) -> np.ndarray:

@@ -5,7 +5,7 @@ import warnings
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from kitchensink.features.dijet_files import DijetFile
 from kitchensink.features.efp.plan import MAX_DEGREE
 from kitchensink.features.efp.polynomials import check_efp_settings
 from kitchensink.features.names import get_weight_name, list_stored_names
+from kitchensink.features.networks.network import check_table_columns, load_networks
 from kitchensink.features.optional import FeatureFunction
 from kitchensink.features.substructure import compute_feature_matrix
 from kitchensink.features.table_settings import TableSettings
@@ -42,6 +43,7 @@ class DijetSettings(TypedDict, total=False):
     columns: Mapping[str, str] | None
     selection: Sequence[str]
     extra_features: Sequence[str | FeatureFunction]
+    networks: Mapping[str, Mapping[str, Any]] | None
 
 
 def _list_extra(features: Sequence[str | FeatureFunction]) -> Sequence[str | FeatureFunction]:
@@ -102,6 +104,7 @@ def iter_dijet_features(
     columns: Mapping[str, str] | None = None,
     selection: Sequence[str] = (),
     extra_features: Sequence[str | FeatureFunction] = (),
+    networks: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> Iterator[pd.DataFrame]:
     """Yield the rows of `dijet_features` in chunks, in bounded memory.
 
@@ -135,6 +138,9 @@ def iter_dijet_features(
         Optional features of clustered jets: "pt", "eta", "phi", "multiplicity",
         "charged_multiplicity", "btag", "mj2", "deta", "dphi", a registered name, or a function
         that takes `Dijets` and returns one value per event.
+    networks : mapping, optional
+        Your own networks for clustered jets, as in the config's `networks`. Each adds the columns
+        tagger_* and embedding_*.
 
     Yields
     ------
@@ -147,12 +153,14 @@ def iter_dijet_features(
     settings = TableSettings(column_roles or {}, column_units or {}, columns or {}, selection)
     file = DijetFile.inspect(path, key, settings)
     if file.layout is not None:
+        check_table_columns(load_networks(networks or {}), file.path, file.layout)
         for chunk in file.iter_tables(0, file.n_events):
             table = _to_frame(chunk)
             table.attrs["excluded_features"] = file.layout["excluded"]
             yield table
         return
-    dijet_columns = DijetColumns(settings, _list_extra(extra_features), degree, file.path)
+    extra = [*_list_extra(extra_features), *load_networks(networks or {})]
+    dijet_columns = DijetColumns(settings, extra, degree, file.path)
     names = [*list_stored_names(degree), *dijet_columns.features]
     check_skim(file.path, file.header, radius, trigger_pt, file.header.get("mass_range"))
     thread_count, cut_flow = resolve_thread_count(n_jobs), Counter[str]()

@@ -6,12 +6,15 @@ from typing import Any
 
 from kitchensink.errors import ConfigError
 from kitchensink.features.names import MASSES, add_ratio_names
+from kitchensink.features.networks.names import EMBEDDING_PREFIX
+
+_DRAW_COUNT = 10
 
 
 def _define_feature_set(
     label: str, columns: Sequence[str] = (), pools: Sequence[str] = ()
 ) -> dict[str, Any]:
-    draws = [{"count": 10, "from": [pool]} for pool in pools]
+    draws = [{"count": _DRAW_COUNT, "from": [pool]} for pool in pools]
     return {"label": label, "columns": [*MASSES, *columns], "draw": draws}
 
 
@@ -82,8 +85,8 @@ def resolve_feature_set(
 def resolve_search_default(stored: Sequence[str]) -> dict[str, Any]:
     """Resolve the default feature set of a search for the `stored` features.
 
-    It is the paper's Random set plus all other columns. If the features are insufficient for
-    Random, it is all features and the ratios that can be derived from them.
+    It is the paper's Random set plus all other columns, with a further draw for large embeddings.
+    If the features are insufficient for Random, it is all features and their ratios.
     """
     try:
         random_columns = set(
@@ -93,6 +96,10 @@ def resolve_search_default(stored: Sequence[str]) -> dict[str, Any]:
         columns = add_ratio_names(list(stored))
         return resolve_feature_set("default", {"columns": columns, "draw": []}, columns)
     other_columns = [name for name in stored if name not in random_columns]
-    return resolve_feature_set(
-        "default", BUILT_IN_FEATURE_SETS["random"] | {"columns": [*MASSES, *other_columns]}, stored
-    )
+    embedding = [name for name in other_columns if name.startswith(EMBEDDING_PREFIX)]
+    draws = BUILT_IN_FEATURE_SETS["random"]["draw"]
+    if len(embedding) > _DRAW_COUNT:
+        other_columns = [name for name in other_columns if not name.startswith(EMBEDDING_PREFIX)]
+        draws = [*draws, {"count": _DRAW_COUNT, "from": embedding}]
+    definition = {"columns": [*MASSES, *other_columns], "draw": draws}
+    return resolve_feature_set("default", definition, stored)

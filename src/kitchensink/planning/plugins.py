@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from kitchensink._utils.plugin_files import pop_plugin_files
+from kitchensink._utils.plugin_import import import_plugin, resolve_plugin_path
 from kitchensink._utils.seeds import compute_digest
 from kitchensink._utils.source_hash import hash_code_and_libraries
 from kitchensink.errors import ConfigError
 from kitchensink.features.optional import DIJET_FEATURES
 from kitchensink.io.readers import READERS
-from kitchensink.runtime.plugin_import import import_plugin, resolve_plugin_path
 from kitchensink.templates import TEMPLATES
 
 # Accumulated over all plugins, since a module that two of them share is imported only once.

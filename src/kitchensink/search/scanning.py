@@ -196,7 +196,7 @@ def scan(
         `width` / 2.86 if that is given, and 0.04 otherwise.
     taggers : bool
         Run the tagger test if the features include the jet masses, all N-subjettiness values and
-        the EFPs up to degree 5.
+        the EFPs up to degree 5, or your own scores as columns tagger_<name>_j1 and _j2.
     wide_peaks : bool
         Also test for peaks 2.5 resolutions wide.
     fit_range : (float, float), optional

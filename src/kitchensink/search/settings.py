@@ -12,7 +12,7 @@ from kitchensink.events.histograms import Histogram
 from kitchensink.events.table import ArrayFeatures, EventTable
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.options import HypothesisOptions
-from kitchensink.search.taggers.network import list_tagged_names, tag_events
+from kitchensink.search.taggers.family import TaggerFamily
 from kitchensink.stats.poisson import FloatArray
 from kitchensink.stats.spectra.binned_masses import BinnedMasses, Masses, find_span
 from kitchensink.stats.spectra.building import Background, ModelBuilder, build_spectrum
@@ -48,6 +48,10 @@ class SearchSettings:
         )
 
     @cached_property
+    def tagger_family(self) -> TaggerFamily:
+        return TaggerFamily.from_features(self.features)
+
+    @cached_property
     def background(self) -> Background:
         (low, high), density = self.options.fit_range or (0, np.inf), None
         if shape := self.options.background_shape:
@@ -73,6 +77,10 @@ class SearchData:
     parent: SearchData | None = None
     rows: np.ndarray | None = None
     _models: dict[Hypothesis, SpectrumModel | None] = field(
+        default_factory=dict, init=False, repr=False
+    )
+    # The tagged features of all events, and the mask of the rows that are computed.
+    _tagged: dict[TaggerFamily, tuple[np.ndarray, np.ndarray]] = field(
         default_factory=dict, init=False, repr=False
     )
 
@@ -141,25 +149,19 @@ class SearchData:
         rows = np.arange(len(self.events)) if self.rows is None else self.rows
         return rows[~is_in_intervals(self.events.mass[rows], self.background.excluded_ranges)]
 
-    @cached_property
-    def _tagged_events(self) -> tuple[EventTable, np.ndarray]:
-        names = list_tagged_names()
-        values = np.zeros((len(self.events), len(names)), dtype=np.float32)
-        return EventTable(self.events.mass, ArrayFeatures(names, values)), values
-
-    @cached_property
-    def _is_tagged(self) -> np.ndarray:
-        return np.zeros(len(self.events), dtype=bool)
-
-    def tag_events(self, low: float, high: float) -> EventTable:
-        """Return all events with the taggers' scores, which are valid from `low` to `high`."""
+    def tag_events(self, family: TaggerFamily, low: float, high: float) -> EventTable:
+        """Return all events with the scores of `family`, which are valid from `low` to `high`."""
         if self.parent:
-            return self.parent.tag_events(low, high)
-        (events, values), rows = self._tagged_events, self.select_rows(low, high)
-        rows = rows[~self._is_tagged[rows]]
-        values[rows] = tag_events(self.events.take(rows)).read_features(events.features.names)
-        self._is_tagged[rows] = True
-        return events
+            return self.parent.tag_events(family, low, high)
+        names, rows = family.tagged_names, self.select_rows(low, high)
+        if family not in self._tagged:
+            values = np.zeros((len(self.events), len(names)), dtype=np.float32)
+            self._tagged[family] = values, np.zeros(len(self.events), dtype=bool)
+        values, is_tagged = self._tagged[family]
+        rows = rows[~is_tagged[rows]]
+        values[rows] = family.tag_events(self.events.take(rows)).read_features(names)
+        is_tagged[rows] = True
+        return EventTable(self.events.mass, ArrayFeatures(names, values))
 
     def select_rows(self, low: float, high: float) -> np.ndarray:
         mass = self.events.mass[self.usable_rows]

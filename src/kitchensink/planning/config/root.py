@@ -14,6 +14,7 @@ from kitchensink._schema.fields import (
     define_key,
     define_optional_key,
 )
+from kitchensink.features.networks.settings import Identifier, NetworkSection
 from kitchensink.features.object_settings import ObjectSettings, ObjectsSection
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.planning.config.columns import ColumnRole, Definitions, Selection, Unit
@@ -74,6 +75,9 @@ class Config(PluginConfig):
     features: FeaturesSection = define_key("The computation of jet features.", {})
     feature_sets: Annotated[dict[Name, FeatureSetSection], bound_mapping()] = define_key(
         "Your feature sets by name.", {}
+    )
+    networks: Annotated[dict[Identifier, NetworkSection], bound_mapping()] | None = (
+        define_optional_key("[Your own networks](../docs/networks.md) by name, as jet taggers.")
     )
     channels: Channels | None = define_optional_key(
         "`auto`, or the [channels](../docs/channels.md) to search by name, in place of one mass."

@@ -12,6 +12,7 @@ from kitchensink.features.names import RATIOS, add_ratio_names, list_stored_name
 from kitchensink.features.sets import match_patterns
 from kitchensink.features.table_settings import match_column
 from kitchensink.planning.config.root import Config
+from kitchensink.planning.inputs.networks import check_networks, get_networks
 from kitchensink.planning.inputs.sources import Source
 
 _OFFICIAL_FEATURES = ["mj1", "delta_mj", *(f"tau_{n}_b1_j{j}" for j in (1, 2) for n in (1, 2, 3))]
@@ -141,11 +142,13 @@ class ColumnCatalog:
     def from_sources(cls, config: Config, samples: Mapping[str, Sequence[Source]]) -> ColumnCatalog:
         all_sources = [source for sources in samples.values() for source in sources]
         _check_listed_columns(config, all_sources)
+        check_networks(config, all_sources)
         spellings: dict[str, str] = {}
 
         @functools.cache
         def get_jet_columns(sample: str) -> tuple[list[str], Mapping[str, str]]:
-            extra, degree = config.features.extra, config.features.efp_degree
+            extra = [*config.features.extra, *get_networks(config)]
+            degree = config.features.efp_degree
             source = f"Sample {sample} (clustered jets)"
             columns = DijetColumns(config.table_settings, extra, degree, source)
             return [*list_stored_names(degree), *columns.features], columns.excluded

@@ -24,7 +24,7 @@ CHANNEL_TABLES = ["channels", "channel_windows", "known_particles"]
 _MAX_JOBS = 16  # of each kind of search
 _MIN_JOB_WORK = 200_000  # channels times events, so that a job outlasts its start
 _SINGLE_MASS_KEYS = (
-    *("weak", "comparison", "limits", "reach", "review", "features.extra"),
+    *("weak", "comparison", "limits", "reach", "review", "features.extra", "networks"),
     *("search.feature_set", "search.scored_signals"),
 )
 

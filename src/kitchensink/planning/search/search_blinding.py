@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from kitchensink._utils.seeds import compute_digest
 from kitchensink.planning.config.root import Config
+from kitchensink.planning.inputs.networks import hash_networks
 from kitchensink.planning.inputs.shards import SampleShards
 from kitchensink.runtime.provenance import ProvenanceStore
 from kitchensink.runtime.unblinding import SourceId, UnblindingLog
@@ -14,7 +15,7 @@ UNBLIND_KEY, REASON_KEY = "unblind", "unblind_reason"
 UNBLIND_COMMANDS = "`kitchensink unblind`, or add `--config unblind=true` to Snakemake's arguments"
 _FROZEN_SECTIONS = (
     *("seed", "plugins", "column_roles", "column_units", "columns", "selection"),
-    *("jets", "features", "objects", "channels", "search", "limits"),
+    *("jets", "features", "networks", "objects", "channels", "search", "limits"),
 )
 # These change no number of the search. The last three only say how to interpret it.
 _UNFROZEN_KEYS = {
@@ -41,6 +42,7 @@ def collect_frozen_settings(
     """The settings of a search of `samples` with the resolved `classifier`, by dotted key."""
     values = config.to_dict()
     sections = {name: values.get(name) for name in _FROZEN_SECTIONS}
+    sections["networks (hash)"] = hash_networks(config)
     sections["samples"] = {
         name: {
             key: value

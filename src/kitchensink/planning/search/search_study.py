@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 from kitchensink.errors import ConfigError, InputError
 from kitchensink.features.column_report import ColumnReport
 from kitchensink.features.names import add_ratio_names
+from kitchensink.features.networks.names import add_score_columns
 from kitchensink.features.sets import resolve_search_default
 from kitchensink.planning.config.messages import check_names
 from kitchensink.planning.config.root import Config
@@ -100,6 +101,7 @@ class SearchStudy(SearchedSamples):
             set_name = next(iter(sets.filter_resolvable(["random"], columns)), None)
         if set_name:
             feature_set = sets.resolve_set("search.feature_set", set_name, columns)
+            feature_set["columns"] = add_score_columns(feature_set["columns"], columns.stored)
         else:
             feature_set = _resolve_default_features(columns)
         signals = samples.list_by_role("signal")

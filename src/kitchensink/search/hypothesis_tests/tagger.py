@@ -14,8 +14,7 @@ from kitchensink.search.hypothesis_tests.base import ScoredEvents
 from kitchensink.search.ranking import RankingTest, assign_folds, compute_quantiles
 from kitchensink.search.settings import SearchData, SearchSettings
 from kitchensink.search.taggers.centrality import CENTRALITY, rank_centrality, weight_by_centrality
-from kitchensink.search.taggers.inputs import has_inputs
-from kitchensink.search.taggers.network import JET_MASS, get_column_names, load_network, read_jets
+from kitchensink.search.taggers.network import JET_MASS, get_column_names, read_jets
 from kitchensink.search.taggers.posterior import Posterior
 from kitchensink.search.taggers.selections import RankedJets, format_jet_type
 from kitchensink.search.window_selection import select_window
@@ -35,7 +34,9 @@ def _test_window(
     test = RankingTest(hypothesis, window, mass, folds, range(settings.options.folds), settings)
     jets = RankedJets.from_scores(*read_jets(tagged, classes), rng)
     posterior = Posterior.from_jets(jets, classes)
-    weights = weight_by_centrality(rank_centrality(tagged, tagged, rng))
+    weights = np.ones(len(mass))
+    if settings.tagger_family.has_network:  # whose inputs give the centrality
+        weights = weight_by_centrality(rank_centrality(tagged, tagged, rng))
     contrast = weights * test.compute_event_contrast()
     scores, quantiles = np.empty((2, len(mass)))
     for fold in test.tested_folds:
@@ -58,10 +59,10 @@ class TaggerTest(HypothesisTest):
     name, priority = "tagger", 20
 
     def is_applicable(self, settings: SearchSettings) -> bool:
-        return settings.options.taggers and has_inputs(settings.features)
+        return settings.options.taggers and bool(settings.tagger_family.classes)
 
     def run(self, data: SearchData, hypothesis: Hypothesis, settings: SearchSettings) -> Outcome:
-        tagged = data.tag_events(*hypothesis.list_windows()[0].mass_range)
+        tagged = data.tag_events(settings.tagger_family, *hypothesis.list_windows()[0].mass_range)
         names = [name for name in tagged.features.names if name != CENTRALITY]
         classifier = replace(settings.classifier, subspace=Subspace(list(range(len(names)))))
         selection = select_window(
@@ -69,7 +70,7 @@ class TaggerTest(HypothesisTest):
         )
         is_usable = {
             name: set(get_column_names([name])).isdisjoint(selection.excluded)
-            for name in (JET_MASS, *load_network().classes.tolist())
+            for name in (JET_MASS, *settings.tagger_family.classes)
         }
         outcome = Outcome(cause=selection.cause or "the jet masses reveal the mass")
         if (window := selection.window) and is_usable.pop(JET_MASS):

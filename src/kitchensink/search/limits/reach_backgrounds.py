@@ -14,7 +14,6 @@ from kitchensink.search.limits.pseudo_data import PseudoData
 from kitchensink.search.limits.sidebands import Sidebands, SmoothCounts
 from kitchensink.search.settings import SearchSettings
 from kitchensink.search.taggers.centrality import rank_centrality
-from kitchensink.search.taggers.network import tag_events
 from kitchensink.stats.poisson import FloatArray
 
 _ALL_MASSES = (0, np.inf)
@@ -26,7 +25,8 @@ def _decorrelate_features(source: PseudoData, signal: EventTable) -> list[EventT
     settings, tables = source.settings, []
     rng = create_rng(settings.seed, "reach decorrelation")
     has_taggers = any(test.name == "tagger" for test in list_planned_tests(settings))
-    all_tagged = [tag_events(events) for events in (source.pool, signal) if has_taggers]
+    family = settings.tagger_family
+    all_tagged = [family.tag_events(events) for events in (source.pool, signal) if has_taggers]
     for index, codes in enumerate((source.codes, source.encode_signal(signal, rng))):
         features: FeatureSource = ArrayFeatures(settings.features, np.ascontiguousarray(codes.T))
         if has_taggers:  # the network needs the features in their own units

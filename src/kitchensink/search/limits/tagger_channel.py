@@ -13,19 +13,34 @@ from kitchensink._utils.seeds import create_rng
 from kitchensink.events.table import EventTable
 from kitchensink.search.limits.channels import ChannelLimit, MissingChannel
 from kitchensink.search.limits.measurement import Templates, measure_expected, measure_observed
-from kitchensink.search.limits.pseudo_data import MIN_POOL_EVENTS, SMALL_POOL
+from kitchensink.search.limits.pseudo_data import MIN_POOL_EVENTS, SMALL_POOL, PseudoData
 from kitchensink.search.limits.sidebands import Sidebands, SmoothCounts
 from kitchensink.search.limits.systematics import MIN_SIGNAL_EVENTS, SMALL_SIGNAL, SignalModel
 from kitchensink.search.settings import SearchData, SearchSettings
-from kitchensink.search.taggers.network import load_network, read_jets, tag_events
+from kitchensink.search.taggers.family import TaggerFamily
 from kitchensink.search.taggers.posterior import count_pairs, predict_pairs
 from kitchensink.search.taggers.selections import RankedJets, format_jet_type
 from kitchensink.stats.spectra.building import ModelBuilder, bin_selected_masses
 from kitchensink.stats.spectra.histogram import Spectrum
+from kitchensink.weak.recipes import Subspace
 
 _MIN_SELECTED_EVENTS = 20  # outside the gap, so that the efficiency's slope can be fitted
 _MAX_CHOICE_EVENTS = 2000  # of the signal
 _FIT_PENALTY, _MIN_EXCLUDED = 1.7, 1.5  # a limit is about 2 (sqrt(1.7 B) + 1.5) selected events
+
+
+def _select_family(sidebands: Sidebands, settings: SearchSettings) -> TaggerFamily:
+    """Return the search's taggers, without the user's own scores that reveal the mass."""
+    family = settings.tagger_family
+    if not (names := family.own_columns):
+        return family
+    classifier = replace(settings.classifier, subspace=Subspace(list(range(len(names)))))
+    checked = PseudoData.from_sidebands(
+        sidebands, replace(settings, features=names, classifier=classifier)
+    )
+    if isinstance(checked, str) or checked.window != sidebands.hypothesis.list_windows()[0]:
+        return family.keep_own_columns([])
+    return family.keep_own_columns([names[i] for i in checked.settings.classifier.subspace.columns])
 
 
 def _choose_member(
@@ -52,6 +67,7 @@ class TaggerChannel:
     sidebands: Sidebands
     signal: SignalModel
     settings: SearchSettings
+    family: TaggerFamily
     reference: tuple[NDArray[np.float32], NDArray[np.float32]]  # the jets that define the cuts
     member: tuple[int, int]
     limit: ChannelLimit
@@ -69,19 +85,21 @@ class TaggerChannel:
             return MissingChannel(SMALL_POOL)
         if signal.count_fewest_events() < MIN_SIGNAL_EVENTS:
             return MissingChannel(SMALL_SIGNAL)
-        reference, rng = read_jets(tag_events(pool)), create_rng(settings.seed, "tagger limit")
+        if not (family := _select_family(sidebands, settings)).classes:
+            return MissingChannel("every tagger's score reveals the mass")
+        reference, rng = family.read_jets(pool), create_rng(settings.seed, "tagger limit")
         order = rng.permutation(len(signal.nominal.mass))
         chosen = signal.nominal.to_events(signal.features).take(
             np.sort(order[::2][:_MAX_CHOICE_EVENTS])
         )
         jets = RankedJets.from_reference(*reference, *reference)
         region_ratio = smooth.count_region_events(hypothesis.list_windows()[0]) / len(pool)
-        signal_jets = RankedJets.from_reference(*read_jets(tag_events(chosen)), *reference)
+        signal_jets = RankedJets.from_reference(*family.read_jets(chosen), *reference)
         non_closure = settings.options.non_closure
         if not (member := _choose_member(jets, signal_jets, region_ratio, non_closure)):
             return MissingChannel(SMALL_POOL)
 
-        channel = cls(sidebands, signal, settings, reference, member, ChannelLimit())
+        channel = cls(sidebands, signal, settings, family, reference, member, ChannelLimit())
         is_selected, selected_signal = jets.select_events(*member), []
         for sample in signal.iter_samples():
             events = sample.to_events(signal.features)
@@ -96,14 +114,12 @@ class TaggerChannel:
             channel._compute_expected(pool.mass, is_selected),
             working_point=float(is_selected.mean()),
             efficiency=float(selected_signal[0][1].sum() + is_selected.mean()),
-            selection=" + ".join(
-                format_jet_type(k, load_network().classes.tolist()) for k in jet_types
-            ),
+            selection=" + ".join(format_jet_type(k, family.classes) for k in jet_types),
         )
         return replace(channel, limit=limit)
 
     def _select_events(self, events: EventTable) -> NDArray[np.bool]:
-        jets = RankedJets.from_reference(*read_jets(tag_events(events)), *self.reference)
+        jets = RankedJets.from_reference(*self.family.read_jets(events), *self.reference)
         return jets.select_events(*self.member)
 
     def _bin_signal(self, spectrum: Spectrum) -> Templates:

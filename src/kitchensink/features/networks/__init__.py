@@ -1,0 +1,1 @@
+"""A user's own networks, whose outputs become tagger scores and embeddings of each jet."""
