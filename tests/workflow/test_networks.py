@@ -42,8 +42,8 @@ def test_networks_reach_all_results_and_rerun_when_their_files_change(tmp_path):
         },
         "search": {"samples": ["qcd"], "injection": {"signal": "signal", "events": 150}}
         | {"centers": [3500], "wide_peaks": False, "feature_set": "baseline", "members": 2},
-        "limits": {"signals": ["signal"], "injections": 2},
-        "reach": {"repeats": 1, "hypotheses": 1, "targets": [5]},
+        "limits": {"signals": ["signal"], "injections": 8},
+        "reach": {"repeats": 2, "hypotheses": 1, "targets": [5]},
     }
     project, targets = Project(tmp_path, config), ["search", "limits", "reach"]
     project.run(*targets, cores=1)
