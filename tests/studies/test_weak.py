@@ -50,6 +50,16 @@ def test_injections_are_poisson_and_never_test_events():
     np.testing.assert_array_equal(split.draw_injection(100, 7)[0], draws[7][0])
 
 
+def test_small_shortfall_shrinks_only_the_test_background():
+    split = BackgroundSplit.draw(np.full(SIZES.background_count - 7, 3500.0), 2000, SIZES)
+    assert (len(split.data), len(split.template), len(split.test) + 7) == (
+        SIZES.data_events,
+        SIZES.template_events,
+        SIZES.test_background_events,
+    )
+    assert len({*split.data, *split.template, *split.test}) == SIZES.background_count - 7
+
+
 def test_too_few_events_error_reports_the_counts():
     with pytest.raises(
         TooFewEventsError, match=r"2000 events of role background and 500 .* 3700 in all"

@@ -85,7 +85,11 @@ class WeakSection(Section):
         "(`iad`, `supervised`) need them.",
         272_858,
     )
-    test_background_events: Count = define_key("Background events for testing only.", 340_000)
+    test_background_events: Count = define_key(
+        "Background events for testing only. If too few remain, it may be up to 5% smaller, as "
+        "`event_counts.csv` then shows.",
+        340_000,
+    )
     test_signal_events: Count = define_key("Events of each signal for testing only.", 20_000)
     signals: NameList | None = define_optional_key(
         "The samples to inject. By default all signals, and of a model with several masses "

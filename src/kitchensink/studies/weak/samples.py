@@ -25,6 +25,8 @@ from kitchensink.stats.unweighting import (
 )
 
 _POISSON_MARGIN_SIGMAS = 6  # a larger upward fluctuation has a probability of about 1e-9
+# The test background absorbs a small shortfall, since its size sets only the metrics' precision.
+MIN_TEST_FRACTION = 0.95
 MAX_OUTER_RATIO = 3  # the events beyond each sideband per data event, which bounds the memory
 _BACKGROUND_REMEDY = (
     "The data are drawn from role background, so it needs positive weights. Give this sample the "
@@ -50,6 +52,10 @@ class SampleSizes:
         fields = {name: settings[name] for name in cls.__annotations__ if name != "seed"}
         fields["signal_region"] = tuple(settings["signal_region"])
         return cls(**fields, seed=seed)
+
+    @property
+    def background_count(self) -> int:
+        return self.data_events + self.template_events + self.test_background_events
 
     @property
     def window(self) -> MassWindow:
@@ -151,7 +157,8 @@ class BackgroundSplit(_WeightedSplit):
         prefix, suffix = np.split(main_rows, [stop])
         extra_rows = main_count + np.flatnonzero(is_in_region[main_count:])
         remaining = np.concatenate([suffix[is_in_region[suffix]], extra_rows])
-        if not is_enough or len(remaining) < test_count + sizes.template_events:
+        test_count = min(test_count, len(remaining) - sizes.template_events)
+        if not is_enough or test_count < MIN_TEST_FRACTION * sizes.test_background_events:
             if not is_accepted.all():
                 note = (
                     f" Role background is weighted: unweighting keeps {len(region_indices)} of its "
@@ -162,7 +169,7 @@ class BackgroundSplit(_WeightedSplit):
                 f"background and {len(extra_rows)} of role extra_background. "
                 f"weak.data_events asks for {data_count} of role background, and with "
                 f"template_events ({sizes.template_events}) and test_background_events "
-                f"({test_count}) for {data_count + test_count + sizes.template_events} in all."
+                f"({sizes.test_background_events}) for {sizes.background_count} in all."
                 f"{note} Lower these, or add events."
             )
         remaining = rng.permutation(np.sort(remaining))
