@@ -71,7 +71,9 @@ def main() -> None:
         errors = np.std([compute_rejections(scores[i], is_top[i]) for i in resamples], axis=0)
         values = compute_rejections(scores[rows], is_top[rows])
         print(f"{name}: {is_top[rows].sum()} top and {(~is_top[rows]).sum()} QCD jets")
-        for label, value, error in zip(("shipped", "reference", "ratio"), values, errors, strict=True):
+        for label, value, error in zip(
+            ("shipped", "reference", "ratio"), values, errors, strict=True
+        ):
             print(f"  {label}: {value:.3g} +- {error:.2g}")
 
 

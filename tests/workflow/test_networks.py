@@ -23,7 +23,10 @@ def test_networks_reach_all_results_and_rerun_when_their_files_change(tmp_path):
         pd.DataFrame({"file": f"{sample}.root", "entry": range(count)})
         for sample, count in counts.items()
     )
-    scores.assign(score=scores.entry % 97).to_csv(tmp_path / "scores.csv", index=False)
+    offsets = {"qcd_inclusive.root": 0, "gkk_4t.root": 970}  # a nearly perfect tagger
+    scores.assign(score=scores.entry % 997 + scores.file.map(offsets)).to_csv(
+        tmp_path / "scores.csv", index=False
+    )
     write_model(tmp_path / "my model.onnx")
     (tmp_path / "net.py").write_text(FUNCTION)
     (tmp_path / "factor.txt").write_text("1")
@@ -49,10 +52,10 @@ def test_networks_reach_all_results_and_rerun_when_their_files_change(tmp_path):
     project.run(*targets, cores=1)
     (window,) = project.read_table("search_windows").itertuples()
     assert window.tagger_significance > 5
-    assert "tagger_" in window.tagger_selection
-    assert "tagger_" in project.read_table("limits").selection[0]
+    assert "tagger_listed" in window.tagger_selection
+    assert "tagger_listed" in project.read_table("limits").selection[0]
     features = pd.read_parquet(project.results / "cache/features/qcd")
-    assert features.tagger_listed.equals((features.entry % 97).astype("float32"))
+    assert features.tagger_listed.equals((features.entry % 997).astype("float32"))
     assert (features.embedding_model_2_j1 == features.tagger_count_j1.clip(upper=128)).all()
 
     assert not project.count_planned_jobs("search")

@@ -9,6 +9,7 @@ from kitchensink.errors import ConfigError, InputError
 from kitchensink.features.column_report import ColumnReport, check_listed_columns
 from kitchensink.features.dijet_columns import DijetColumns
 from kitchensink.features.names import RATIOS, add_ratio_names, list_stored_names
+from kitchensink.features.networks.network import Network
 from kitchensink.features.sets import match_patterns
 from kitchensink.features.table_settings import match_column
 from kitchensink.planning.config.root import Config
@@ -147,7 +148,7 @@ class ColumnCatalog:
 
         @functools.cache
         def get_jet_columns(sample: str) -> tuple[list[str], Mapping[str, str]]:
-            extra = [*config.features.extra, *get_networks(config)]
+            extra: list[str | Network] = [*config.features.extra, *get_networks(config)]
             degree = config.features.efp_degree
             source = f"Sample {sample} (clustered jets)"
             columns = DijetColumns(config.table_settings, extra, degree, source)

@@ -45,6 +45,7 @@ def hash_networks(config: Config) -> dict[str, str]:
     (networks, read_files), hashes = _load_config(config), {}
     for network in networks:
         path = resolve_plugin_path(network.settings.path)
+        parts: list[object]
         if network.settings.function:
             parts = [hash_code_and_libraries(path), read_files]
         elif network.settings.onnx:
