@@ -62,7 +62,7 @@ test-slurm: $(VENV)/installed-dev
 	bash tests/slurm/cluster.sh pytest -m slurm
 
 benchmarks: $(VENV)/installed-dev
-	python -m benchmarks $(STAGES)
+	python -m $(if $(BASELINE),benchmarks.baseline "$(BASELINE)",benchmarks) $(STAGES)
 
 docs: $(VENV)/installed-dev
 	python docs/generate_api.py

@@ -1,9 +1,10 @@
 import argparse
-import csv
 import importlib
 import platform
 import tempfile
 from pathlib import Path
+
+from benchmarks.harness import write_rows
 
 STAGES = [
     "readers",
@@ -16,6 +17,7 @@ STAGES = [
     "large_file",
     "inclusive",
     "search",
+    "cwola",
     "large_search",
     "mass_scan",
 ]
@@ -33,13 +35,6 @@ if unknown_stages := set(stages) - set(STAGES):
 print(platform.platform(), "Python", platform.python_version())
 Path("results/benchmarks").mkdir(parents=True, exist_ok=True)
 for stage in stages:
-    rows = []
     with tempfile.TemporaryDirectory(dir="results/benchmarks") as directory:
         module = importlib.import_module(f"benchmarks.{stage}")
-        for row in module.iter_rows(Path(directory).resolve(), with_peers=not arguments.no_peers):
-            print(", ".join(f"{key} {value}" for key, value in row.items() if value), flush=True)
-            rows.append(row)
-    with Path(f"results/benchmarks/{stage}.csv").open("w", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
+        write_rows(stage, module.iter_rows(Path(directory).resolve(), not arguments.no_peers))

@@ -1,11 +1,12 @@
 """Timing a case in a separate process, which measures its cold start and peak memory too."""
 
+import csv
 import json
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from pathlib import Path
 type Row = dict[str, str | float | None]
 type Case = Callable[..., None]
 _ROOT = Path(__file__).parents[1]
+COMMAND_CODE = "from kitchensink.cli.main import main; main()"
 _CASE_SCRIPT = """
 import dataclasses, importlib, json, sys
 from benchmarks.harness import Stopwatch
@@ -90,10 +92,10 @@ def measure_case(case: Case, *arguments: object, cores: int = 1) -> Timing:
 def measure_workflow(
     directory: Path, config: Mapping[str, object], *arguments: str, cores: int = 1
 ) -> Timing:
-    """Time one Snakemake run. The memory is the peak of its largest job."""
+    """Time one run of `kitchensink`. The memory is the peak of its largest job."""
     (directory / "config.json").write_text(json.dumps(config))
-    command = [sys.executable, "-m", "snakemake", *arguments, "--cores", str(cores)]
-    command += ["--snakefile", str(_ROOT / "Snakefile"), "--configfile", "config.json"]
+    command = [sys.executable, "-c", COMMAND_CODE, *arguments, "--cores", str(cores)]
+    command += ["--configfile", "config.json"]
     _, seconds, megabytes = _run_command(command, cores, directory)
     return Timing(seconds, seconds, megabytes, cores)
 
@@ -128,3 +130,15 @@ def measure_peers(
 def build_rows(case: str, timing: Timing, peers: Mapping[str, Timing]) -> list[Row]:
     """Return one row for each peer, or a single row if there is no peer."""
     return [build_row(case, timing, *peer) for peer in peers.items()] or [build_row(case, timing)]
+
+
+def write_rows(stage: str, rows: Iterable[Row]) -> None:
+    """Print each of `rows` as it is measured, and then write them to results/benchmarks/."""
+    finished = []
+    for row in rows:
+        print(", ".join(f"{key} {value}" for key, value in row.items() if value), flush=True)
+        finished.append(row)
+    with Path(f"results/benchmarks/{stage}.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(finished[0]))
+        writer.writeheader()
+        writer.writerows(finished)

@@ -6,10 +6,11 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import approx_fprime
 
 from kitchensink.errors import ConfigError
 from kitchensink.search import compute_upper_limit, load_result, scan
-from kitchensink.search.jet_mass_fit import fit_jet_masses
+from kitchensink.search.jet_mass_fit import compute_loss, fit_jet_masses
 from kitchensink.studies.search.excess_tables import build_cross_section_table
 from tests.helpers import spectra
 
@@ -57,17 +58,26 @@ def test_background_alone_has_no_jet_masses(table):
     assert scan(table.mjj, table, 3500, n_members=2, n_toys=200, wide_peaks=False).properties.empty
 
 
-@pytest.mark.parametrize("masses", [(80, 500), (300, 300)])
-def test_the_fit_removes_radiation_ordering_and_background(masses):
-    rng = np.random.default_rng(0)
-    signal = np.sqrt(
-        rng.normal(masses, 0.05 * np.array(masses), (400, 2)) ** 2 + rng.exponential(2000, (400, 2))
-    )
-    background = rng.lognormal(np.log(200), 0.4, (400, 2))
+@pytest.mark.parametrize("loss_fraction", [0, 0.4])
+@pytest.mark.parametrize("masses", [(80, 500), (300, 300), (300, 360)])
+def test_the_fit_allows_for_tails_ordering_and_background(masses, loss_fraction):
+    rng, shape = np.random.default_rng(0), (400, 2)
+    signal = masses * rng.normal(1, 0.04, shape)
+    signal *= np.exp(-rng.exponential(0.12, shape) * (rng.random(shape) < loss_fraction))
+    signal = np.sqrt(signal**2 + rng.exponential(2000, shape) * (rng.random(shape) < 0.4))
+    background = rng.lognormal(np.log(200), 0.4, shape)
     weights = np.concatenate([np.ones(600), -np.ones(200)])
     fitted, errors = fit_jet_masses(np.sort(np.vstack([signal, background])), weights, rng)
     assert fitted == pytest.approx(masses, rel=0.03)
-    assert (errors < 0.1 * fitted).all()
+    assert (errors < 0.05 * fitted).all()
+
+
+def test_the_gradient_of_the_jet_mass_fit_is_the_numerical_one():
+    rng = np.random.default_rng(0)
+    arguments = rng.normal(5, 0.3, (2, 50)), rng.normal(1, 1, 50)
+    parameters = np.array([5, -3, -2, -2.5, 5.2, -2, -3, -1, -2])
+    expected = approx_fprime(parameters, lambda values: compute_loss(values, *arguments)[0])
+    assert compute_loss(parameters, *arguments)[1] == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_cross_section_is_the_yield_over_the_luminosity(result):
