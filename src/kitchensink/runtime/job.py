@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from kitchensink._utils.plugin_files import exclude_input_file, pop_plugin_files
+from kitchensink._utils.plugin_import import import_plugin
 from kitchensink._utils.progress import JOB_LOG_HANDLER
 from kitchensink.errors import KitchensinkError
 from kitchensink.runtime.history import archive_job_results
-from kitchensink.runtime.plugin_import import import_plugin
 from kitchensink.runtime.provenance import Job, ProvenanceStore
 from kitchensink.runtime.storage_errors import explain_storage_errors
 from kitchensink.runtime.unblinding import record_searched_events
