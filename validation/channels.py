@@ -2,51 +2,52 @@
 
 Usage: python -m validation.channels DIRECTORY COMMAND [ARGUMENT...], where a command is
 
-    signals [NAME...]     the signal events that a global 5 sigma takes, and the best channel there
-    background [reversed] the inclusive fits of all channels, on the whole background; resumable
-    turn_ons              the same fits at the two lowest masses of each channel with jets
-    hypotheses COUNT      all tests at COUNT random masses of random channels, on the same events
-    nulls COUNT           all tests of all channels, on each of COUNT disjoint parts of them
+    signals SEED [NAME...]          the signal that a global 5 sigma in the right channel takes
+    nulls EVENTS SEED STOP [TEST...]  scans of all channels on random subsets of the background, one
+                                    for each seed below STOP, without the TESTs; resumable
+    rates                           the rates of false excesses in the stored nulls
 """
 
 import functools
+import json
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
 
 from kitchensink.events.object_types import OBJECT_TYPES
 from kitchensink.events.table import ArrayFeatures, EventTable
 from kitchensink.features.channel_events import ObjectTable, select_channel
 from kitchensink.features.object_files import ObjectFile
-from kitchensink.features.object_settings import ObjectSettings
-from kitchensink.search.channels.catalog import get_resolution, is_hadronic, list_auto_channels
+from kitchensink.features.object_settings import ChannelSection, ObjectSettings
+from kitchensink.search.channels.catalog import get_resolution, list_auto_channels
 from kitchensink.search.channels.library import read_object_table
 from kitchensink.search.channels.results import (
-    ChannelOutcome,
     ChannelScanResult,
-    load_channel_result,
 )
 from kitchensink.search.channels.scanning import ChannelScanner
 from kitchensink.search.options import SearchOptions
 from kitchensink.search.taggers.inputs import EFP_DEGREE
 from kitchensink.search.trials import correct_for_trials
+from validation.channel_samples import SIGNAL_EVENTS
 
 CHANNELS = list_auto_channels(OBJECT_TYPES, [])
-# The channel that an analyst would configure for each signal.
+# The channel that an analyst would configure for each signal, and the first injection.
 SIGNAL_CHANNELS = {
-    "photon_boson": "photon_large_jet",
-    "lepton_jet": "electron_large_jet",
-    "jet_invisible": "large_jet_missing_momentum",
-    "three_jets": "jet_jet_jet",
-    "two_leptons": "muon_muon",
+    "photon_boson": ("photon_large_jet", 150),
+    "lepton_jet": ("electron_large_jet", 90),
+    "jet_invisible": ("large_jet_missing_momentum", 270),
+    "three_jets": ("jet_jet_jet", 450),
+    "two_leptons": ("muon_muon", 50),
 }
-_INJECTIONS = (20 * 1.5 ** np.arange(11)).round().astype(int).tolist()
+_INJECTION_FACTOR = 1.3
 _MANUAL_RANGE = (0.75, 1.25)  # of that channel, as fractions of the signal's mass
-_RIVAL_COUNT = 10  # the channels with the most signal in their peaks
+_NEAR_EXTENT = 0.08  # of the masses that are tested around a signal, in log mass
+_RIVAL_COUNT = 8  # the channels with the most signal in their peaks
+_LEVELS = (0.5, 0.16, 0.05, 0.01)
 
 
 @functools.cache
@@ -65,8 +66,12 @@ def load_table(directory: Path, pattern: str) -> ObjectTable:
     return ObjectTable(events, [], 1.0)
 
 
-def take_events(table: ObjectTable, rows: np.ndarray) -> ObjectTable:
-    return table._replace(events=table.events.take(rows))
+def draw_events(table: ObjectTable, count: int, rng: np.random.Generator) -> ObjectTable:
+    rows = np.sort(rng.permutation(len(table.events))[:count])
+    names = table.events.features.names
+    events = table.events.take(rows)
+    features = ArrayFeatures(names, events.read_features(names))
+    return table._replace(events=EventTable(events.mass, features))
 
 
 def inject_signal(background: ObjectTable, signal: ObjectTable, count: int) -> ObjectTable:
@@ -87,111 +92,124 @@ def list_centers(table: ObjectTable) -> dict[str, list[float]]:
     return {name: plan.centers for name, plan in plans.items() if plan and plan.centers}
 
 
-def scan_center(table: ObjectTable, name: str, center: float) -> ChannelOutcome:
-    scanner = ChannelScanner(table, SearchOptions(centers=[center]), 0)
-    return scanner.scan_channel(name, CHANNELS[name])
+def scan_near(table: ObjectTable, names: Iterable[str], mass: float) -> ChannelScanResult:
+    """Scan the channels `names` as `auto` does, but only at the masses near `mass`."""
+
+    class NearScanner(ChannelScanner):
+        def plan_options(self, channel: ChannelSection, events: EventTable) -> SearchOptions | None:
+            if not (options := super().plan_options(channel, events)):
+                return None
+            centers = [c for c in options.centers or [] if abs(np.log(c / mass)) < _NEAR_EXTENT]
+            return options.model_copy(update={"centers": centers}) if centers else None
+
+    scanner = NearScanner(table, SearchOptions(), 0)
+    return ChannelScanResult({name: scanner.scan_channel(name, CHANNELS[name]) for name in names})
 
 
-def find_peak(signal: ObjectTable, name: str, centers: list[float]) -> tuple[float, int]:
-    """Return the one of `centers` with the most signal within a resolution, and that count."""
+def count_in_peak(signal: ObjectTable, name: str) -> tuple[int, float]:
+    """Return the most signal events within one resolution of any mass, and that mass."""
     mass = select_channel(signal, CHANNELS[name], name).mass
-    offsets = np.abs(np.log(np.divide.outer(centers, mass)))
+    offsets = np.abs(np.log(np.divide.outer(mass, mass)))
     counts = (offsets < get_resolution(CHANNELS[name], None)).sum(axis=1)
-    return centers[counts.argmax()], counts.max()
+    return (counts.max(), mass[counts.argmax()]) if len(mass) else (0, np.nan)
 
 
-def measure_signal(directory: Path, name: str) -> None:
-    """Test only the mass of each channel's peak, and count the trials of all masses."""
+def find_threshold(compute_significance: Callable[[int], float], first_count: int) -> float:
+    """Interpolate the count at which the significance is 5, between steps of _INJECTION_FACTOR."""
+    counts, values = [first_count], [compute_significance(first_count)]
+    is_rising = values[0] < 5
+    while (values[-1] < 5) == is_rising and counts[-1] < SIGNAL_EVENTS:
+        count = counts[-1] * _INJECTION_FACTOR ** (1 if is_rising else -1)
+        counts.append(min(round(count), SIGNAL_EVENTS))
+        values.append(compute_significance(counts[-1]))
+    (low, low_count), (high, high_count) = sorted(zip(values[-2:], counts[-2:], strict=True))
+    return float(np.interp(5, [low, high], [low_count, high_count], right=np.nan))
+
+
+def measure_signal(directory: Path, name: str, seed: int) -> None:
+    """Draw the signal's order and half of the background. All masses count as trials."""
     background, signal = load_table(directory, "background_*"), load_table(directory, name)
-    centers, channel = list_centers(background), SIGNAL_CHANNELS[name]
-    peaks = {other: find_peak(signal, other, masses) for other, masses in centers.items()}
-    center = peaks[channel][0]
+    rng, (channel, first_count) = np.random.default_rng(seed), SIGNAL_CHANNELS[name]
+    background = draw_events(background, len(background.events) // 2, rng)
+    signal = signal._replace(events=signal.events.take(rng.permutation(len(signal.events))))
+    mass = count_in_peak(signal, channel)[1]
     manual = SearchOptions(
-        mass_range=[center * factor for factor in _MANUAL_RANGE],
+        mass_range=[mass * factor for factor in _MANUAL_RANGE],
         resolution=get_resolution(CHANNELS[channel], None),
     )
-    mass_counts = len(manual.build_hypotheses()), sum(map(len, centers.values()))
-    thresholds = norm.isf(norm.sf(5) / np.array(mass_counts))
+    centers = [group[0].center for group in manual.build_hypotheses()]
+    near = [center for center in centers if abs(np.log(center / mass)) < _NEAR_EXTENT]
+    all_centers = list_centers(background)
+    mass_count = sum(map(len, all_centers.values()))
+    by_signal = sorted(all_centers, key=lambda other: -count_in_peak(signal, other)[0])
+    rivals = dict.fromkeys([channel, *by_signal[:_RIVAL_COUNT]])
 
-    def compute_significance(table: ObjectTable, other: str) -> float:
-        result = scan_center(table, other, peaks[other][0]).result
-        return float(np.nan_to_num(result.best.significance)) if result else 0.0
+    def scan_manually(count: int) -> float:
+        options = manual.model_copy(update={"mass_range": None, "centers": near})
+        scanner = ChannelScanner(inject_signal(background, signal, count), options, 0)
+        result = scanner.scan_channel(channel, CHANNELS[channel]).result
+        return correct_for_trials(result.best.significance, len(centers))[1] if result else 0.0
 
-    counts, significances = [0], [0.0]
-    for count in _INJECTIONS:
-        table = inject_signal(background, signal, count)
-        counts.append(count)
-        significances.append(compute_significance(table, channel))
-        print(f"{name}: {count} events give {significances[-1]:.2f} at {center}", flush=True)
-        if significances[-1] > thresholds[1]:
-            break
-    envelope = np.maximum.accumulate(significances)
-    by_hand, automatic = np.interp(thresholds, envelope, counts, right=np.nan)
-    print(f"{name}: by hand {by_hand:.0f}, auto {automatic:.0f}, of {mass_counts} masses")
-    rivals = {channel, *sorted(peaks, key=lambda other: -peaks[other][1])[:_RIVAL_COUNT]}
-    ranking = pd.Series({other: compute_significance(table, other) for other in rivals})
-    ranking = ranking.map(lambda value: correct_for_trials(value, mass_counts[1])[1])
-    print(f"{name}: global, of {len(rivals)}", ranking.nlargest(4).round(1).to_dict(), flush=True)
+    def scan_automatically(count: int) -> float:
+        result = scan_near(inject_signal(background, signal, count), rivals, mass)
+        value = correct_for_trials(result.table.significance.max(), mass_count)[1]
+        print(f"  {count} events: {value:.1f} in {result.final_state} ({result.best_channel})")
+        return value
 
-
-def fit_background(directory: Path, is_reversed: bool) -> ChannelScanResult:
-    """Keep each channel's result in a file, so that a second process can start at the other end."""
-    options, outcomes = SearchOptions(disabled_tests=["classifier", "tagger"]), {}
-    scanner = ChannelScanner(load_table(directory, "background_*"), options, 0)
-    for name in reversed(CHANNELS) if is_reversed else CHANNELS:
-        if not (path := directory / f"inclusive_{name}.npz").exists():
-            ChannelScanResult({name: scanner.scan_channel(name, CHANNELS[name])}).save(path)
-        outcomes |= load_channel_result(path).outcomes
-    return ChannelScanResult(outcomes)
+    by_hand = find_threshold(scan_manually, first_count)
+    automatic = find_threshold(scan_automatically, round(1.1 * np.fmin(by_hand, 1000)))
+    print(f"{name}, seed {seed}: by hand {by_hand:.0f}, auto {automatic:.0f}", flush=True)
 
 
-def fit_turn_ons(table: ObjectTable) -> None:
-    for name, centers in list_centers(table).items():
-        options = SearchOptions(centers=centers[:2], disabled_tests=["classifier", "tagger"])
-        if is_hadronic(channel := CHANNELS[name]) and (
-            result := ChannelScanner(table, options, 0).scan_channel(name, channel).result
-        ):
-            largest = result.table.filter(regex="._significance$").max(axis=None)
-            print(f"{name} {centers[0]} {largest:.1f}", flush=True)
+def scan_null(table: ObjectTable, disabled_tests: Sequence[str]) -> dict[str, object]:
+    """Return the global result of `channels: auto`, without building any table."""
+    scanner = ChannelScanner(table, SearchOptions(disabled_tests=disabled_tests), 0)
+    rows, mass_count = [], 0
+    for name, channel in CHANNELS.items():
+        outcome, _, groups, *_ = scanner.run_tests(name, channel)
+        mass_count += outcome.mass_count
+        trials = [trial for group in groups for trial in group]
+        rows += [
+            (correct_for_trials(o.significance, len(trials) / len(groups))[1], name, h.center, test)
+            for h, test, o in trials
+            if o.significance > 2
+        ]
+    pvalue, significance = correct_for_trials(max(rows)[0], mass_count)
+    best = sorted(rows, reverse=True)[:5]
+    return {"pvalue": pvalue, "significance": significance, "masses": mass_count, "best": best}
 
 
-def iter_random_hypotheses(table: ObjectTable, count: int) -> Iterator[pd.DataFrame]:
-    pairs = [(name, center) for name, masses in list_centers(table).items() for center in masses]
-    for index in np.random.default_rng(0).permutation(len(pairs))[:count]:
-        if result := scan_center(table, *pairs[index]).result:
-            yield result.table.assign(channel=pairs[index][0])
+def scan_nulls(directory: Path, event_count: int, seeds: range, disabled: Sequence[str]) -> None:
+    background = load_table(directory, "background_*")
+    for seed in seeds:
+        if not (
+            path := directory / f"null_{event_count}_{'-'.join(disabled)}_{seed}.json"
+        ).exists():
+            start = time.process_time()
+            table = draw_events(background, event_count, np.random.default_rng(seed))
+            row = scan_null(table, disabled) | {"seconds": time.process_time() - start}
+            row |= {"events": event_count, "disabled": " ".join(disabled)}
+            path.write_text(json.dumps(row))
+            print(seed, row, flush=True)
 
 
-def summarize_tails(table: pd.DataFrame) -> pd.DataFrame:
-    """Count each test's significances above 2 and 3, and the counts of a standard normal."""
-    local = table.filter(regex="._significance$")
-    columns = {"tests": local.count(), "largest": local.max()}
-    for level in (2, 3):
-        columns[f"above {level}"] = (local > level).sum()
-        columns[f"nominal {level}"] = local.count() * norm.sf(level)
-    return pd.DataFrame(columns).round(1)
+def compute_rates(directory: Path) -> pd.DataFrame:
+    rows = pd.DataFrame(json.loads(path.read_text()) for path in directory.glob("null_*.json"))
+    rows = rows.assign(**{f"p < {level}": rows.pvalue < level for level in _LEVELS}, runs=1)
+    sums = dict.fromkeys(["runs", *(f"p < {level}" for level in _LEVELS)], "sum")
+    columns = sums | {"significance": "max", "masses": "mean", "seconds": "mean"}
+    return rows.groupby(["events", "disabled"]).agg(columns).round(1)
 
 
 def main(directory: str, command: str, *arguments: str) -> None:
-    background = load_table(Path(directory), "background_*")
     if command == "signals":
-        for name in arguments or SIGNAL_CHANNELS:
-            measure_signal(Path(directory), name)
-    elif command == "background":
-        result = fit_background(Path(directory), bool(arguments))
-        print(result, summarize_tails(result.table), sep="\n")
-    elif command == "turn_ons":
-        fit_turn_ons(background)
-    elif command == "hypotheses":
-        rows = pd.concat(iter_random_hypotheses(background, int(arguments[0])))
-        print(summarize_tails(rows), rows.cause.value_counts(), sep="\n")
-        print(rows.nlargest(5, "significance")[["channel", "center", "significance"]])
+        for name in arguments[1:] or SIGNAL_CHANNELS:
+            measure_signal(Path(directory), name, int(arguments[0]))
+    elif command == "nulls":
+        event_count, start, stop = map(int, arguments[:3])
+        scan_nulls(Path(directory), event_count, range(start, stop), arguments[3:])
     else:
-        order = np.random.default_rng(0).permutation(len(background.events))
-        for rows in np.array_split(order, int(arguments[0])):
-            scanner = ChannelScanner(take_events(background, np.sort(rows)), SearchOptions(), 0)
-            outcomes = {name: scanner.scan_channel(name, item) for name, item in CHANNELS.items()}
-            print(ChannelScanResult(outcomes), flush=True)
+        print(compute_rates(Path(directory)).to_string())
 
 
 if __name__ == "__main__":

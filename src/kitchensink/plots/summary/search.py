@@ -85,6 +85,8 @@ def _render_significance(best: pd.Series, inputs: SummaryInputs) -> Html:
     channel = ""
     if "channel" in best:
         channel = f" in {best.channel}, the best of {best.channels} channels"
+        if (final_state := best.get("final_state", best.channel)) != best.channel:
+            channel = f" in {final_state}, with the most significant fit in {best.channel}"
     return render_html(
         t"Global significance {best.global_significance:.1f}{_SIGMA} "
         t"(p&nbsp;=&nbsp;{best.global_pvalue:.2g}), at {inputs.render_mass(best.center)}"

@@ -112,7 +112,9 @@ def resolve_channels(
 
 def is_hadronic(channel: ChannelSection) -> bool:
     """Test whether jets or the missing momentum limit the channel's resolution."""
-    return not {*JET_TYPES, MISSING_MOMENTUM}.isdisjoint(channel.objects or [])
+    if not channel.objects:
+        return bool(re.search("[jb]", channel.mass or "", re.IGNORECASE))
+    return not {*JET_TYPES, MISSING_MOMENTUM}.isdisjoint(channel.objects)
 
 
 def get_resolution(channel: ChannelSection, default: float | None) -> float:
@@ -121,5 +123,4 @@ def get_resolution(channel: ChannelSection, default: float | None) -> float:
         return resolution
     if MISSING_MOMENTUM in (channel.objects or []):
         return TRANSVERSE_RESOLUTION
-    is_jet_column = not channel.objects and re.search("[jb]", channel.mass or "", re.IGNORECASE)
-    return JET_RESOLUTION if is_hadronic(channel) or is_jet_column else LEPTON_RESOLUTION
+    return JET_RESOLUTION if is_hadronic(channel) else LEPTON_RESOLUTION

@@ -1,8 +1,12 @@
 """The known particles whose peaks a channel can have."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
+import pandas as pd
+
+MASK_HALF_WIDTH = 3.5  # in widths of a known particle's peak
+_MASS_TOLERANCE = 1.5  # in resolutions
 _SYMBOLS = {
     **dict.fromkeys(("lepton", "electron", "muon"), "l"),
     **{"photon": "y", "jet": "j", "b_jet": "b", "large_jet": "J", "missing_momentum": "v"},
@@ -43,3 +47,20 @@ def list_known_particles(objects: Sequence[str] | None) -> list[KnownParticle]:
         return []
     final_state = "".join(sorted(_SYMBOLS[name] for name in objects))
     return [item for item in KNOWN_PARTICLES if final_state in item.final_states.split()]
+
+
+def match_known_peaks(
+    excesses: pd.DataFrame, masses: Mapping[str, float], resolution: float
+) -> list[dict[str, Any]]:
+    """Return the first of `excesses` at each of the particles' `masses`, with its mask.
+
+    A peak can be off by its own width, since that of a transverse mass lies below the particle's.
+    """
+    peaks: dict[str, dict[str, Any]] = {}
+    for row in excesses.to_dict("records") if masses else ():
+        name, mass = min(masses.items(), key=lambda item: abs(item[1] - row["mass"]))
+        if abs(row["mass"] - mass) < max(_MASS_TOLERANCE * resolution * mass, row["width"]):
+            extent = MASK_HALF_WIDTH * max(row["width"], resolution * mass)
+            bounds = {"low": max(row["mass"] - extent, 0), "high": row["mass"] + extent}
+            peaks.setdefault(name, {"particle": name, "known_mass": mass, **row, **bounds})
+    return list(peaks.values())

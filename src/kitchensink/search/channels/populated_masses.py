@@ -4,6 +4,7 @@ Whether a mass is tested is decided from its sidebands, without the events under
 """
 
 import math
+from itertools import starmap
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,8 +16,11 @@ MIN_SIDEBAND_EVENTS = 10
 # In resolutions from the tested mass. The lower sideband is as wide as that of the widest fit.
 _GAP, _MAX_LOWER_EXTENT = 3, 50
 _MIN_MASS_FRACTION = 0.4
-_FAR_LOWER_SIDEBAND, _UPPER_SIDEBAND = (-14, -8), (_GAP, 9)
-_MAX_TAIL_FRACTION = 0.05  # of the upper sideband's events over the lower one's
+_FAR_LOWER_SIDEBAND, _LOWER_SIDEBAND, _UPPER_SIDEBAND = (-9, -6), (-6, -_GAP), (_GAP, 6)
+# Of the events per log mass. A parton cross-section alone falls as the mass to the power -2.
+_MIN_FALLING_POWER = 2
+_TAIL_SIDEBAND = (_GAP, 9)
+_MAX_TAIL_FRACTION = 0.03  # of that sideband's events over all in the lower extent
 _MASS_BOUNDS = (1e-6, 1e9)
 
 
@@ -29,9 +33,9 @@ def is_populated(
 ) -> NDArray[np.bool]:
     """Test whether the lower sideband of each center has enough events.
 
-    With `must_fall`, the upper sideband also needs fewer than the far lower one, unless it is in
-    the spectrum's tail. That skips the maximum after a threshold's turn-on, which is as narrow as
-    a wide peak of jets.
+    With `must_fall`, the center must also be in the spectrum's tail, or else the spectrum must fall
+    below it and fall steeply across it. That skips the maximum after each threshold's turn-on,
+    which is as narrow as a wide peak of jets.
     """
 
     def count_events(*offsets: float) -> NDArray[np.intp]:
@@ -39,9 +43,13 @@ def is_populated(
         return np.diff(np.searchsorted(sorted_mass, edges), axis=0)[0]
 
     lower = count_events(-_get_lower_extent(resolution), -_GAP)
-    bound = np.maximum(count_events(*_FAR_LOWER_SIDEBAND), _MAX_TAIL_FRACTION * lower)
-    is_falling = count_events(*_UPPER_SIDEBAND) <= bound
-    return (lower >= MIN_SIDEBAND_EVENTS) & (is_falling | (not must_fall))
+    far, near, upper = starmap(
+        count_events, (_FAR_LOWER_SIDEBAND, _LOWER_SIDEBAND, _UPPER_SIDEBAND)
+    )
+    mass_ratio = (1 + resolution) ** (_UPPER_SIDEBAND[0] - _LOWER_SIDEBAND[0])
+    is_falling = (far >= near) & (near >= upper * mass_ratio**_MIN_FALLING_POWER)
+    is_in_tail = count_events(*_TAIL_SIDEBAND) <= _MAX_TAIL_FRACTION * lower
+    return (lower >= MIN_SIDEBAND_EVENTS) & (is_falling | is_in_tail | (not must_fall))
 
 
 def list_populated_masses(

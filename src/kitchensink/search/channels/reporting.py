@@ -17,7 +17,10 @@ def format_channel_lines(
     headline: Row, known_particles: Iterable[Row], unit: str = ""
 ) -> list[str]:
     """Describe what `format_result` omits of the row of `ChannelScanResult.build_headline`."""
+    channel = headline["channel"]
+    final_state = headline.get("final_state", channel)
+    other = "" if final_state == channel else f"; the same excess is most significant in {channel}"
     return [
-        f"Best channel: {headline['channel']}, of {headline['channels']} populated ones",
+        f"Best channel: {final_state}, of {headline['channels']} populated ones{other}",
         *(format_known_particle(row, unit) for row in known_particles),
     ]

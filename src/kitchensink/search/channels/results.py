@@ -17,6 +17,7 @@ import pandas as pd
 from kitchensink.errors import InputError
 from kitchensink.io.stored import save_arrays
 from kitchensink.search.archive import open_archive
+from kitchensink.search.channels.final_states import list_final_states
 from kitchensink.search.channels.reporting import format_channel_lines
 from kitchensink.search.reporting import format_result
 from kitchensink.search.results import ScanResult, load_result
@@ -105,9 +106,12 @@ class ChannelScanResult:
         """That p-value in standard deviations, and 0 if it is above 0.5."""
         return self._correct_for_masses(self.table.significance.max())[1]
 
-    @property
+    @cached_property
     def excesses(self) -> pd.DataFrame:
-        """The rows of `ScanResult.excesses`, with `channel`, and global over all channels."""
+        """The rows of `ScanResult.excesses`, with `channel`, and global over all channels.
+
+        `final_state` is the channel whose large jets are the excess's `boosted_jets`.
+        """
         tables = {}
         for name, result in self.results.items():
             trial_count = result.table.planned_tests.mean() * self.mass_count
@@ -115,7 +119,16 @@ class ChannelScanResult:
             corrected = [correct_for_trials(value, trial_count)[1] for value in local]
             tables[name] = result.excesses.assign(global_significance=np.array(corrected))
         excesses = _concatenate_tables(tables)
-        return excesses.sort_values("local_significance", ascending=False, ignore_index=True)
+        excesses = excesses.sort_values("local_significance", ascending=False, ignore_index=True)
+        definitions = {name: outcome.definition for name, outcome in self.outcomes.items()}
+        excesses.insert(1, "final_state", list_final_states(excesses, definitions))
+        return excesses
+
+    @property
+    def final_state(self) -> str:
+        """The channel of the best excess: `best_channel`, or one with other sizes of jets."""
+        rows = self.excesses.query("status == 'accepted'")
+        return next(iter(rows.final_state[rows.channel == self.best_channel]), self.best_channel)
 
     @property
     def known_particles(self) -> pd.DataFrame:
@@ -155,8 +168,9 @@ class ChannelScanResult:
         Returns
         -------
         DataFrame
-            The columns of `ScanResult.build_headline`, counted over all channels, with `channel`
-            and the number of populated `channels`. `searched_events` are the best channel's.
+            The columns of `ScanResult.build_headline`, counted over all channels, with `channel`,
+            `final_state` and the number of populated `channels`. `searched_events` are the best
+            channel's.
         """
         combined = replace(
             self.results[self.best_channel],
@@ -167,7 +181,9 @@ class ChannelScanResult:
             ),
             excesses=self.excesses,
         )
-        return combined.build_headline().assign(channels=len(self.results))
+        return combined.build_headline().assign(
+            final_state=self.final_state, channels=len(self.results)
+        )
 
     def plot(self, mass_unit: str = "GeV") -> Figure:
         """Draw the map of the local significance by channel and mass.

@@ -1,0 +1,98 @@
+"""The channel that describes an excess, among those that differ only in the size of their jets.
+
+A boosted boson is also a small jet, and a quark is also a large jet. So a signal appears in both
+channels, and which of them is the more significant says little about the jet's origin.
+"""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from kitchensink.events.object_types import LARGE_JET
+from kitchensink.events.table import EventTable
+
+BOOSTED_JETS = "boosted_jets"  # a column of the excesses
+# In widths of the excess: the end of its region, and the start and the end of its sidebands.
+_REGION_EXTENT, _SIDEBAND_OFFSETS = 1.5, (2.5, 6.0)
+# A boosted jet's mean quantile among the background's jets differs from 0.5 by this much.
+_MIN_QUANTILE_SHIFT, _MIN_SHIFT_SIGNIFICANCE = 0.2, 2.5
+_MAX_DISTANCE = 1.0  # of one excess in two channels, in the sum of their widths
+_STORED_TAU = re.compile(r"(?:nsubjettiness)?tau([1-4])(?:_wta)?")
+
+
+def _read_prong_variables(events: EventTable, jet_number: int) -> np.ndarray:
+    """Return [event, variable] of the jet's N-subjettiness ratios and its negative mass."""
+    suffix = f"_j{jet_number}"
+    fields = [name.removesuffix(suffix) for name in events.features.names if name.endswith(suffix)]
+    ratios = [name + suffix for name in fields if re.fullmatch("tau(21|32|43)(_wta)?", name)]
+    columns = list(events.read_features(ratios).T)
+    taus = {match[1]: name + suffix for name in fields if (match := _STORED_TAU.fullmatch(name))}
+    values = events.read_features([taus[number] for number in sorted(taus)]).T
+    columns += list(values[1:] / values[:-1].clip(min=1e-9))
+    masses = [name for name in ("mj1", "delta_mj")[:jet_number] if name in events.features.names]
+    return np.column_stack([*columns, -events.read_features(masses).sum(axis=1)])
+
+
+def count_boosted_jets(events: EventTable, jet_count: int, excess: Mapping[Any, Any]) -> float:
+    """Count the large jets of `excess` that have more prongs or more mass than the sidebands' jets.
+
+    `excess` is a row of `ScanResult.excesses`. The count is NaN if it cannot be measured.
+    """
+    if jet_count == 0:
+        return np.nan
+    distance = np.abs(events.mass - excess["mass"]) / excess["width"]
+    is_region = distance < _REGION_EXTENT
+    rows = np.flatnonzero(is_region | (np.digitize(distance, _SIDEBAND_OFFSETS) == 1))
+    events, is_region = events.take(rows), is_region[rows]
+    signal_count = np.fmax(excess["signal_count"], excess["selected_count"])
+    if not (signal_count > 0 and 0 < (region_count := is_region.sum()) < len(rows)):
+        return np.nan
+    error = np.sqrt((1 / region_count + 1 / (len(rows) - region_count)) / 12)
+    purity = min(signal_count / region_count, 1)
+    min_shift = max(_MIN_QUANTILE_SHIFT * purity, _MIN_SHIFT_SIGNIFICANCE * error)
+    if min_shift > purity / 2:  # not even fully separated jets would reach it
+        return np.nan
+
+    def is_boosted(jet_number: int) -> bool:
+        quantiles = rankdata(_read_prong_variables(events, jet_number), axis=0) / len(rows)
+        shifts = quantiles[~is_region].mean(axis=0) - quantiles[is_region].mean(axis=0)
+        return bool(shifts.max() > min_shift)
+
+    return sum(is_boosted(number) for number in range(1, min(jet_count, 2) + 1))
+
+
+def _get_family(definition: Mapping[str, Any]) -> object:
+    objects = ["jet" if name == LARGE_JET else name for name in definition.get("objects") or []]
+    return sorted(objects), definition.get("mass")
+
+
+def list_final_states(
+    excesses: pd.DataFrame, definitions: Mapping[str, Mapping[str, Any]]
+) -> list[str]:
+    """Return the channel that describes each of `excesses`, which have their `channel`.
+
+    It has one large jet for each boosted jet, as counted in the channel with the most large jets.
+    """
+    rows = excesses.reindex(columns=["channel", "mass", "width", "status", BOOSTED_JETS])
+    large_counts = {n: (d.get("objects") or []).count(LARGE_JET) for n, d in definitions.items()}
+    families = {name: _get_family(definition) for name, definition in definitions.items()}
+    accepted = rows[rows.status == "accepted"].to_dict("records")
+
+    def find_final_state(row: Mapping[Any, Any]) -> str:
+        related = [
+            other
+            for other in accepted
+            if families[other["channel"]] == families[row["channel"]]
+            and abs(other["mass"] - row["mass"]) < _MAX_DISTANCE * (other["width"] + row["width"])
+        ]
+        if not (measured := [other for other in related if other[BOOSTED_JETS] >= 0]):
+            return row["channel"]
+        count = max(measured, key=lambda other: large_counts[other["channel"]])[BOOSTED_JETS]
+        names = [row["channel"], *(other["channel"] for other in related)]
+        return next((name for name in names if large_counts[name] == count), row["channel"])
+
+    return list(map(find_final_state, rows.to_dict("records")))
