@@ -1,5 +1,4 @@
 SHARD_EVENTS = RUN.config.features.shard_events
-SELECTION_SCRIPT = "select_objects" if RUN.channels else "select_dijets"
 CUT_FLOW_SAMPLES = targets.list_cut_flow_samples(RUN)
 COLUMN_REPORTS = RUN.dijet.columns.build_table_reports(CUT_FLOW_SAMPLES)
 # The location of the shared cache changes no result.
@@ -24,9 +23,9 @@ rule select_dijets:
         input_files=lambda w: DIJET_SHARDS.get_input_file_spec(w.sample, w.shard),
         jets=RUN.config.jets.to_dict(),
         cache=SHARED_CACHE,
-        code=CODE.hash_with_readers(SELECTION_SCRIPT),
+        code=CODE.hash_with_readers("select_events"),
     script:
-        f"../scripts/{SELECTION_SCRIPT}.py"
+        "../scripts/select_events.py"
 
 
 rule compute_features:
@@ -98,23 +97,17 @@ rule column_table:
 
 if DILEPTON:
 
-    rule select_dileptons:
+    use rule select_dijets as select_dileptons with:
         input:
             lambda w: get_generated_files(get_dilepton_shard(w).input_paths),
         output:
             f"{OUT}/cache/dilepton/{{sample}}/{{shard}}.parquet",
         log:
             f"{OUT}/logs/select_dileptons/{{sample}}/{{shard}}.log",
-        priority: CHECK_PRIORITY
-        conda:
-            PYTHON_ENV
         resources:
             mem_mb=request_memory(1200),
             runtime=request_runtime(),
         params:
             shard=lambda w: get_dilepton_shard(w).job_param,
             input_files=lambda w: DILEPTON.shards.get_input_file_spec(w.sample, w.shard),
-            min_ht=DILEPTON.settings.min_ht,
-            code=CODE.hash_with_readers("select_dileptons"),
-        script:
-            "../scripts/select_dileptons.py"
+            jets={},

@@ -71,7 +71,7 @@ def test_hash_depends_on_a_module_added_to_a_registry_package(source_directory):
 @pytest.mark.parametrize(
     ("library", "affected", "unaffected"),
     [
-        ("fastjet", "select_dijets", "train_ensembles"),
+        ("fastjet", "select_events", "train_ensembles"),
         ("numba", "compute_features", "draw_figure"),
         ("llvmlite", "score_window", "draw_figure"),
         ("scikit_learn", "score_scan", "compute_features"),

@@ -1,21 +1,29 @@
 """Shards of selected dilepton events, from Delphes files and from tables."""
 
+from dataclasses import asdict
+
 import numpy as np
 import pandas as pd
 import pytest
 import uproot
 
-from kitchensink.cache.dileptons import write_dilepton_shard
+from kitchensink.cache.selection import write_selected_shard
+from kitchensink.events.paper_channels import DILEPTON
 from kitchensink.features.dilepton import PAPER_FEATURES, POLAR_COLUMNS, compute_feature_table
+from kitchensink.features.table_settings import TableSettings
 from kitchensink.studies.outliers.dilepton_samples import DileptonSample
 from tests.helpers.events import DEMO
 
-SINGLE_SHARD = {"key": None, "index": 0, "count": 1}
+
+def write_dilepton_shard(path, min_ht, target, role="unlabelled"):
+    shard = {"key": None, "index": 0, "count": 1, "labels": None, "role": role, "features": []}
+    shard |= {"layout": "dilepton", "settings": asdict(TableSettings())}
+    write_selected_shard(path, shard | {"cuts": DILEPTON.format_cuts(min_ht=min_ht)}, {}, target)
 
 
 def test_dilepton_delphes_file(reference_directory, tmp_path):
     path = reference_directory / "delphes/small_ttbar_dilep.root"
-    write_dilepton_shard(path, SINGLE_SHARD, 200, tmp_path / "out")
+    write_dilepton_shard(path, 200, tmp_path / "out")
     table = pd.read_parquet(tmp_path / "out")
     with uproot.open(path) as file:
         names = [
@@ -60,7 +68,7 @@ def test_both_lepton_column_layouts_and_both_weight_conventions(tmp_path):
     table.to_hdf(tmp_path / "leptons.h5", key="df")
     flavours.to_hdf(tmp_path / "flavours.h5", key="other", format="table")
     for name in ("leptons", "flavours"):
-        write_dilepton_shard(tmp_path / f"{name}.h5", SINGLE_SHARD, 500, tmp_path / name)
+        write_dilepton_shard(tmp_path / f"{name}.h5", 500, tmp_path / name)
         np.testing.assert_array_equal(
             pd.read_parquet(tmp_path / name)[POLAR_COLUMNS], table[POLAR_COLUMNS]
         )
@@ -82,7 +90,7 @@ def test_padding_marks_absent_dilepton_objects(tmp_path, padding):
     assert (padded == padding).any(axis=None)
     for name, frame in (("zeros", table), ("padded", padded)):
         frame.to_parquet(tmp_path / "table.parquet")
-        write_dilepton_shard(tmp_path / "table.parquet", SINGLE_SHARD, 500, tmp_path / name)
+        write_dilepton_shard(tmp_path / "table.parquet", 500, tmp_path / name)
     selected = pd.read_parquet(tmp_path / "padded")
     assert selected.entry.min() >= 200
     pd.testing.assert_frame_equal(selected, pd.read_parquet(tmp_path / "zeros"))
@@ -94,9 +102,8 @@ def test_the_paper_layout_applies_label_and_weight_columns(tmp_path):
 
     def read_shard(frame):
         frame.to_parquet(tmp_path / "table.parquet")
-        shard = SINGLE_SHARD | {"role": "background"}
-        write_dilepton_shard(tmp_path / "table.parquet", shard, 500, tmp_path / "shard")
+        write_dilepton_shard(tmp_path / "table.parquet", 500, tmp_path / "shard", "background")
         return pd.read_parquet(tmp_path / "shard")
 
-    assert read_shard(table.drop(columns="gen_xsec")).event_weight.tolist() == [1, 3, 5]
-    assert "event_weight" not in read_shard(table)
+    assert read_shard(table.drop(columns="gen_xsec")).weight.tolist() == [1, 3, 5]
+    assert "weight" not in read_shard(table)

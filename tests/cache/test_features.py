@@ -5,7 +5,7 @@ import pandas as pd
 
 from kitchensink.cache.events import load_sample
 from kitchensink.cache.features import update_features
-from kitchensink.cache.selection import write_dijet_shard
+from kitchensink.cache.selection import write_selected_shard
 from kitchensink.features import (
     dijet_features,
 )
@@ -25,7 +25,7 @@ def test_cache_computes_each_event_once(tmp_path):
     )
     create_lhco_frame(padded).to_hdf(source, key="df")
     shard = {"key": None, "index": 0, "count": 1, "role": "background", "labels": None}
-    write_dijet_shard(source, shard, {"radius": 1.0, "trigger_pt": 1200}, jets)
+    write_selected_shard(source, shard, {"radius": 1.0, "trigger_pt": 1200}, jets)
     expected = dijet_features(source, degree=3)
     narrow_count = expected.mjj.between(3300, 3700).sum()
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from kitchensink.cache.features import update_features
-from kitchensink.cache.selection import write_dijet_shard
+from kitchensink.cache.selection import write_selected_shard
 from kitchensink.cache.shared import SharedCache
 from kitchensink.features.table_settings import TableSettings
 from tests.helpers.workflow import Project, copy_events
@@ -32,7 +32,9 @@ def cache(tmp_path, monkeypatch):
 def run_stages(name, cache, file="events.root", mass_range=None, radius=1.0, cuts=()):
     """Return whether the jets were reused, the number of computed events, and the features."""
     jets, target = f"{name}/jets.parquet", f"{name}/features.parquet"
-    is_reused = write_dijet_shard(file, SHARD, {"radius": radius, "trigger_pt": 1200}, jets, cache)
+    is_reused = write_selected_shard(
+        file, SHARD, {"radius": radius, "trigger_pt": 1200}, jets, cache
+    )
     settings = TableSettings(selection=cuts)
     count = update_features(jets, target, mass_range, (2, 1.0), "", settings=settings, cache=cache)
     return is_reused, count, pd.read_parquet(target)

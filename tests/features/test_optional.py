@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from kitchensink.cache.features import update_features
-from kitchensink.cache.selection import write_dijet_shard
+from kitchensink.cache.selection import write_selected_shard
 from kitchensink.errors import ConfigError, InputError
 from kitchensink.features import dijet_features
 from tests.helpers.events import cluster_with_fastjet, create_lhco_frame, read_demo_particles
@@ -92,7 +92,7 @@ def test_nanoaod_jet_columns_are_cached(reference_directory, tmp_path):
     assert (expected.charged_multiplicity_j1.between(1, expected.multiplicity_j1 - 1)).all()
     assert expected.btag_j2.nunique() > 1
     shard = {"key": None, "index": 0, "count": 1, "role": "unlabelled", "labels": None}
-    write_dijet_shard(path, shard, {"radius": 1.0, "trigger_pt": 1200}, tmp_path / "jets")
+    write_selected_shard(path, shard, {"radius": 1.0, "trigger_pt": 1200}, tmp_path / "jets")
     update_features(tmp_path / "jets", tmp_path / "features", None, (1, 1.0), "", extra=extra)
     columns = [f"{name}_j{jet}" for name in extra for jet in (1, 2)]
     np.testing.assert_allclose(pd.read_parquet(tmp_path / "features")[columns], expected[columns])

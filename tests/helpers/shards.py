@@ -1,7 +1,7 @@
 """The work of the rules that write shards, without Snakemake."""
 
 from kitchensink.cache.features import update_features
-from kitchensink.cache.selection import write_dijet_shard
+from kitchensink.cache.selection import write_selected_shard
 from kitchensink.planning.run import Run
 from tests.helpers.events import ROOT
 
@@ -17,7 +17,7 @@ def write_shards(samples, **config):
     for name, shards in run.dijet.shards.by_sample.items():
         for shard_name, shard in shards.items():
             paths = [run.paths.get_shard(stage, name, shard_name) for stage in shard.stages]
-            write_dijet_shard(
+            write_selected_shard(
                 shard.source.path, shard.job_param, run.config.jets.to_dict(), paths[0]
             )
             if len(paths) == 2:

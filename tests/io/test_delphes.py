@@ -11,7 +11,7 @@ from kitchensink.errors import InputError
 from kitchensink.events.dijets import compute_invariant_mass
 from kitchensink.events.particles import ParticleEvents
 from kitchensink.features.dijet_files import DijetFile
-from kitchensink.features.dilepton_files import DileptonFile
+from kitchensink.features.dilepton_layout import DileptonFile
 from kitchensink.features.jets import find_dijets
 from kitchensink.io import delphes
 from kitchensink.io.readers import open_reader

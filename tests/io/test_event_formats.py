@@ -13,8 +13,8 @@ import uproot
 
 from kitchensink.errors import InputError
 from kitchensink.events.dijets import compute_invariant_mass
-from kitchensink.events.dilepton_selection import DILEPTON_OBJECTS
 from kitchensink.features import dijet_features
+from kitchensink.features.dilepton import DILEPTON_OBJECTS
 from kitchensink.features.jets import find_dijets
 from kitchensink.io import read_table
 from kitchensink.io.readers import open_reader

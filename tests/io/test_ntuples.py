@@ -195,7 +195,7 @@ def test_editing_a_friend_file_changes_the_jobs(tmp_path, monkeypatch):
         return shard
 
     constant, varying = plan_shard([1.0] * 4), plan_shard([1.0, 3, 2, 4])
-    assert constant.job_param["stamps"] != varying.job_param["stamps"]
+    assert constant.job_param["stamp"] != varying.job_param["stamp"]
     constants = [shard.source.metadata["layout"]["constants"] for shard in (constant, varying)]
     assert constants == [["score"], []]
     assert varying.input_paths == ["external_friends.root", "scores.root"]

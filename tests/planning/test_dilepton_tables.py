@@ -7,10 +7,10 @@ import pytest
 import uproot
 import yaml
 
-from kitchensink.cache.dileptons import write_dilepton_shard
+from kitchensink.cache.selection import write_selected_shard
 from kitchensink.errors import KitchensinkError
-from kitchensink.events.dilepton_selection import DILEPTON_OBJECTS
-from kitchensink.features.dilepton_files import DileptonFile
+from kitchensink.features.dilepton import DILEPTON_OBJECTS
+from kitchensink.features.dilepton_layout import DileptonFile
 from kitchensink.io.readers import open_reader
 from kitchensink.planning.dilepton import dilepton_samples
 from kitchensink.planning.dilepton.detectors import build_detector_spec
@@ -55,7 +55,7 @@ def select_samples(study):
         for shard, path in zip(
             shards.values(), study.shards.list_feature_paths([name]), strict=True
         ):
-            write_dilepton_shard(shard.source.path, shard.job_param, study.settings.min_ht, path)
+            write_selected_shard(shard.source.path, shard.job_param, {}, path)
     return read_samples(study.get_sample_specs(study.names))
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy.stats import kstest, truncexpon
 
-from kitchensink.cache.selection import write_dijet_shard
+from kitchensink.cache.selection import write_selected_shard
 from kitchensink.errors import CalibrationError, InputError, TooFewEventsError
 from kitchensink.studies.search.events import compute_searched_luminosity, load_search_events
 from tests.helpers.shards import write_shards
@@ -22,7 +22,7 @@ def write_sample(tmp_path):
         path, target = tmp_path / f"{name}.parquet", tmp_path / f"{name}-shard.parquet"
         (table if weights is None else table.assign(weight=weights)).to_parquet(path)
         shard = {"key": None, "index": 0, "count": 1, "role": "unlabelled", "labels": None}
-        write_dijet_shard(path, shard, {"radius": 1.0, "trigger_pt": 1200.0}, target)
+        write_selected_shard(path, shard, {"radius": 1.0, "trigger_pt": 1200.0}, target)
         return [str(target)]
 
     return write_shard

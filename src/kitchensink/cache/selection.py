@@ -14,7 +14,6 @@ from kitchensink.cache.histograms import build_histogram_record
 from kitchensink.cache.jets import write_jets
 from kitchensink.cache.shards import (
     CATEGORY_COLUMN,
-    ShardSpec,
     get_shard_range,
     read_stored_shard,
     write_shard,
@@ -23,19 +22,29 @@ from kitchensink.cache.shared import SharedCache
 from kitchensink.events.categories import CATEGORY
 from kitchensink.events.normalisation import Normalisation
 from kitchensink.features.dijet_files import DijetFile
+from kitchensink.features.file_classes import import_file_class
+from kitchensink.features.input_files import InputFile
 from kitchensink.features.names import get_weight_name
-from kitchensink.features.table_settings import TableSettings
 from kitchensink.io.histograms import read_histogram
 
 
-class DijetShardSpec(ShardSpec):
-    role: str  # "background", "signal" or "unlabelled"
+class ShardSpec(TypedDict):
+    """Shard `index` of `count` equal ranges of a file's entries.
+
+    It can have further keys for `InputFile.configure_shard`.
+    """
+
+    key: str | None  # the table, if the file contains several
+    index: int
+    count: int
+    role: str  # "signal" takes the rows whose label is not 0, and "unlabelled" takes all
     labels: str | None  # the path of a master key
+    layout: NotRequired[str]  # the argument of `import_file_class`; by default "dijet"
     friends: NotRequired[list[str]]  # the other files that hold friend trees
     is_table: NotRequired[bool]
     settings: NotRequired[dict[str, Any]]  # the fields of a TableSettings
     normalization: NotRequired[Normalisation]
-    inspected: NotRequired[dict[str, Any]]  # the fields of a DijetFile
+    inspected: NotRequired[dict[str, Any]]  # the fields of an InputFile
     renames: NotRequired[dict[str, str]]  # stored names, where they differ from the file's
 
 
@@ -52,7 +61,7 @@ class _RoleFilter:
     master_key: NDArray[np.float64] | None
 
     @classmethod
-    def from_shard(cls, shard: DijetShardSpec, event_count: int) -> Self:
+    def from_shard(cls, shard: ShardSpec, event_count: int) -> Self:
         if not shard["labels"]:
             return cls(shard["role"], None)
         from kitchensink.io.lhco import read_master_key
@@ -66,7 +75,7 @@ class _RoleFilter:
         return np.flatnonzero((label != 0) == (self.role == "signal"))
 
 
-def _build_record(file: DijetFile, shard: DijetShardSpec, cut_flow: Counter[str]) -> dict[str, Any]:
+def _build_record(file: InputFile, shard: ShardSpec, cut_flow: Counter[str]) -> dict[str, Any]:
     totals = file.generator
     if shard["role"] != "unlabelled":  # a master key labels only the stored events
         totals = (
@@ -77,7 +86,7 @@ def _build_record(file: DijetFile, shard: DijetShardSpec, cut_flow: Counter[str]
     return {"file": file.path, "cut_flow": cut_flow, "cross_section_pb": cross_section}
 
 
-def _write_empty_shard(file: DijetFile, shard: DijetShardSpec, target: PathLike) -> None:
+def _write_empty_shard(file: InputFile, shard: ShardSpec, target: PathLike) -> None:
     """Write no rows. A file that a skim has emptied still counts its generated events."""
     record = _build_record(file, shard, Counter()) | {
         "selection": shard.get("settings", {}).get("selection", []),
@@ -87,17 +96,14 @@ def _write_empty_shard(file: DijetFile, shard: DijetShardSpec, target: PathLike)
     write_shard(target, {"entry": np.empty(0, np.int64), "mjj": np.empty(0)}, record)
 
 
-def _write_histogram_shard(file: DijetFile, shard: DijetShardSpec, target: PathLike) -> None:
+def _write_histogram_shard(file: InputFile, shard: ShardSpec, target: PathLike) -> None:
     record = build_histogram_record(read_histogram(file.path, file.key))
     record |= {"file": file.path, "normalization": shard.get("normalization")}
     write_shard(target, {"entry": np.empty(0, np.int64), "mjj": np.empty(0)}, record)
 
 
-def write_table_shard(file: DijetFile, shard: DijetShardSpec, target: PathLike) -> None:
+def _write_table_shard(file: InputFile, shard: ShardSpec, target: PathLike) -> None:
     """Write the features of the selected rows of a table."""
-    if file.n_events == 0:
-        _write_empty_shard(file, shard, target)
-        return
     assert file.layout is not None
     features, renames = file.layout["features"], shard.get("renames", {})
     role_filter, cut_flow = _RoleFilter.from_shard(shard, file.n_events), Counter[str]()
@@ -109,6 +115,8 @@ def write_table_shard(file: DijetFile, shard: DijetShardSpec, target: PathLike) 
         chunks["mjj"].append(table.mass)
         if CATEGORY in table.identifiers:
             chunks.setdefault(CATEGORY_COLUMN, []).append(table.identifiers[CATEGORY].astype(str))
+        for name in file.layout.get("identifiers", []):
+            chunks.setdefault(name, []).append(table.identifiers[name])
         if table.weights is not None:
             weight_chunks.append(table.weights)
         for name, values in zip(features, table.read_features(features).T, strict=True):
@@ -118,14 +126,16 @@ def write_table_shard(file: DijetFile, shard: DijetShardSpec, target: PathLike) 
         columns[weight_column] = np.concatenate(weight_chunks)
     record = _build_record(file, shard, cut_flow) | {
         "selection": file.settings.get("selection", []),
+        "cuts": file.list_cuts(),
         "weight_column": weight_column,
+        "weight_source": file.layout["weight"],
         "normalization": shard.get("normalization"),
     }
     write_shard(target, columns, record)
 
 
 def _write_particle_shard(
-    file: DijetFile, shard: DijetShardSpec, jets: JetSettings, target: PathLike
+    file: DijetFile, shard: ShardSpec, jets: JetSettings, target: PathLike
 ) -> None:
     """Cluster the particles, and write the two leading jets of each triggered event."""
     start, stop = get_shard_range(file.n_events, shard["index"], shard["count"])
@@ -141,32 +151,33 @@ def _write_particle_shard(
     write_jets(target, chunks, _build_record(file, shard, cut_flow))
 
 
-def _write_shard(
-    path: PathLike, shard: DijetShardSpec, jets: JetSettings, target: PathLike
-) -> None:
+def _write_shard(path: PathLike, shard: ShardSpec, jets: JetSettings, target: PathLike) -> None:
+    file_class = import_file_class(shard.get("layout", "dijet"))
     if inspected := shard.get("inspected"):  # avoids a pass over the whole table in each shard
-        file = DijetFile(**inspected)
+        file = file_class(**inspected)
     else:
-        file = DijetFile.inspect(path, shard["key"], TableSettings(**shard.get("settings", {})))
-    if file.n_events == 0 and shard.get("is_table"):
+        settings = file_class.settings_class(**shard.get("settings", {}))
+        file = file_class.inspect(path, shard["key"], settings)
+    if file.layout is None and (file.n_events or not shard.get("is_table")):
+        assert isinstance(file, DijetFile)
+        _write_particle_shard(file, shard, jets, target)
+    elif file.n_events == 0:
         _write_empty_shard(file, shard, target)
     elif file.layout and file.layout.get("is_histogram"):
         _write_histogram_shard(file, shard, target)
-    elif file.layout is None:
-        _write_particle_shard(file, shard, jets, target)
     else:
-        write_table_shard(file, shard, target)
+        _write_table_shard(file.configure_shard(shard), shard, target)
 
 
-def write_dijet_shard(
+def write_selected_shard(
     path: PathLike,
-    shard: DijetShardSpec,
+    shard: ShardSpec,
     jets: JetSettings,
     target: PathLike,
     cache: SharedCache | None = None,
     code_hash: str = "",
 ) -> bool:
-    """Write one shard of `path` to `target`: its jets, or its features if `path` is a table.
+    """Write one shard of `path` to `target`: its two jets, or its table of objects or features.
 
     Jets are taken from `cache` if it has them for the same file content, settings and `code_hash`.
     Return whether it had them.

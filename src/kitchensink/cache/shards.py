@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,14 +14,6 @@ from kitchensink.io.stored import FORMAT_VERSION, check_version
 
 _METADATA_KEY = b"kitchensink"
 CATEGORY_COLUMN = " category"  # no input has this name, since names are stripped
-
-
-class ShardSpec(TypedDict):
-    """Shard `index` of `count` equal ranges of a file's entries."""
-
-    key: str | None  # the table, if the file contains several
-    index: int
-    count: int
 
 
 def get_shard_range(event_count: int, index: int, count: int) -> tuple[int, int]:

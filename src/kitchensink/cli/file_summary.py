@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from kitchensink.cli.table_proposal import TableProposal, propose_table_settings, quote_column
 from kitchensink.errors import InputError
-from kitchensink.events.dilepton_selection import DILEPTON_OBJECTS
 from kitchensink.events.histograms import Histogram
 from kitchensink.features.column_roles import list_particle_columns
-from kitchensink.features.dijet_files import DijetFile, count_chunk_rows
+from kitchensink.features.dijet_files import DijetFile
 from kitchensink.features.dijet_tables import convert_columns, find_mass_columns
+from kitchensink.features.dilepton import DILEPTON_OBJECTS
 from kitchensink.features.dilepton_columns import StudyColumns
-from kitchensink.features.dilepton_files import DileptonFile
+from kitchensink.features.dilepton_layout import DileptonFile
+from kitchensink.features.input_files import count_chunk_rows
 from kitchensink.io.histograms import find_histogram, open_input
 from kitchensink.io.lhco import count_particle_columns
 from kitchensink.io.numeric import to_numbers

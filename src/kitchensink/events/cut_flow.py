@@ -21,6 +21,11 @@ def get_selection_key(expression: str) -> str:
     return f"cut({expression})"
 
 
+def get_subsample_key(subsample: str) -> str:
+    """Return the key of the number of read events of one subsample of a file."""
+    return f"read({subsample})"
+
+
 def count_cut(cut_flow: Counter[str], cut: str, count: int, weights: np.ndarray | None) -> None:
     """Add `count` events that pass `cut`, and the sum of their `weights`."""
     cut_flow[cut] += count
@@ -30,11 +35,10 @@ def count_cut(cut_flow: Counter[str], cut: str, count: int, weights: np.ndarray 
 
 def count_selection(
     cut_flow: Counter[str],
-    selection: Sequence[str],
+    cuts: Sequence[str],
     masks: Sequence[NDArray[np.bool]],
     weights: np.ndarray | None,
 ) -> None:
-    """Add the events that pass each expression of `selection`, whose results are `masks`."""
-    for expression, mask in zip(selection, masks, strict=True):
-        passing_weights = None if weights is None else weights[mask]
-        count_cut(cut_flow, get_selection_key(expression), int(mask.sum()), passing_weights)
+    """Add the events that pass each of the keys `cuts`, whose results are `masks`."""
+    for cut, mask in zip(cuts, masks, strict=True):
+        count_cut(cut_flow, cut, int(mask.sum()), None if weights is None else weights[mask])

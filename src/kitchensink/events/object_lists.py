@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,9 @@ from kitchensink.events.dijets import compute_invariant_mass
 from kitchensink.events.object_types import KINEMATIC_FIELDS, LARGE_JET, SMALL_JET_RADIUS
 from kitchensink.events.objects import Momenta, compute_eta, compute_phi, compute_pt
 from kitchensink.events.particles import ParticleLists, compute_offsets, concatenate_ranges
+
+if TYPE_CHECKING:
+    import awkward as ak
 
 # Each type is removed within a radius of the remaining objects of other types, in this order.
 _OVERLAP_RULES = (
@@ -43,6 +46,14 @@ class ObjectList:
     def from_particles(cls, particles: ParticleLists) -> Self:
         values = *particles.values.T, np.zeros(len(particles.values))
         return cls(particles.counts, dict(zip(KINEMATIC_FIELDS, values, strict=True)))
+
+    @classmethod
+    def from_collection(cls, collection: ak.Array) -> Self:
+        """Convert a jagged array of records."""
+        import awkward as ak
+
+        fields = {name: ak.to_numpy(ak.flatten(collection[name])) for name in collection.fields}
+        return cls(ak.to_numpy(ak.num(collection)), fields)
 
     @classmethod
     def from_lists(cls, lists: Sequence[Self]) -> Self:

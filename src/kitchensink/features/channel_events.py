@@ -28,7 +28,7 @@ from kitchensink.events.object_types import (
 )
 from kitchensink.events.table import ArrayFeatures, EventTable
 from kitchensink.features.channel_columns import get_column_name
-from kitchensink.features.dijet_files import count_chunk_rows
+from kitchensink.features.input_files import count_chunk_rows
 from kitchensink.features.object_settings import ChannelSection
 
 type Columns = Iterator[tuple[str, np.ndarray]]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from kitchensink.errors import ConfigError, InputError
 from kitchensink.events.categories import CATEGORY
 from kitchensink.events.column_scope import ColumnNames, ColumnScope
-from kitchensink.events.cut_flow import count_selection
+from kitchensink.events.cut_flow import count_selection, get_selection_key
 from kitchensink.events.dijets import Dijets, compute_invariant_mass
 from kitchensink.features.names import RATIOS, compute_ratio, list_stored_names
 from kitchensink.features.networks.network import Network
@@ -126,7 +126,7 @@ class DijetColumns:
         """
         scope, selection = self.create_scope(dijets, read_substructure), self._settings.selection
         masks = scope.evaluate_selection(selection)
-        count_selection(cut_flow, selection, masks, dijets.weights)
+        count_selection(cut_flow, list(map(get_selection_key, selection)), masks, dijets.weights)
         rows = np.flatnonzero(masks[-1]) if masks else np.arange(len(dijets))
         values = np.empty((len(rows), len(self.features)))
         for name, column in zip(self.features, values.T, strict=True):

@@ -1,29 +1,31 @@
 """Dijet input files of any format, read as selected jets or as a table of features."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kitchensink._utils.atomic import PathLike
 from kitchensink.errors import InputError
-from kitchensink.events.categories import CATEGORY, format_labels
+from kitchensink.events.categories import CATEGORY
 from kitchensink.events.column_scope import ColumnNames
 from kitchensink.events.cut_flow import (
-    GENERATOR_WEIGHT_KEY,
-    STANDARD_CUTS,
     count_cut,
-    count_selection,
 )
 from kitchensink.events.dijets import MAX_MASS, Dijets
 from kitchensink.events.histograms import Histogram
 from kitchensink.events.normalisation import GeneratorRecord
-from kitchensink.events.particles import MAX_RAPIDITY, ParticleEvents, take_optional
-from kitchensink.events.table import ArrayFeatures, EventTable
-from kitchensink.features.input_files import InputFile, inspect_generator, inspect_table_generator
+from kitchensink.events.particles import MAX_RAPIDITY, ParticleEvents
+from kitchensink.events.table import ArrayFeatures
+from kitchensink.features.input_files import (
+    CHUNK_EVENTS,
+    InputFile,
+    count_chunk_rows,
+    inspect_generator,
+    inspect_table_generator,
+)
 from kitchensink.features.role_names import find_explicit_role, infer_role
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.io.histograms import open_input, read_table_histogram
@@ -33,15 +35,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from kitchensink.features.column_roles import TableLayout
-
-CHUNK_EVENTS = 2000
-# Takes the entry numbers and the labels of a chunk, and returns the rows to keep.
-type RowFilter = Callable[[np.ndarray, np.ndarray | None], NDArray[np.intp]]
-
-
-def count_chunk_rows(column_count: int) -> int:
-    """Return the number of rows per chunk that bounds the memory for a table of features."""
-    return max(CHUNK_EVENTS, 4_000_000 // max(column_count, 1))
 
 
 def check_units(mjj: np.ndarray, path: PathLike) -> None:
@@ -81,14 +74,7 @@ def _infer_file_layout(
 
 @dataclass(frozen=True)
 class DijetFile(InputFile):
-    """The metadata of a dijet input file. The readers' libraries are imported on demand."""
-
-    settings_class: ClassVar[type[TableSettings]] = TableSettings
-    labelled: bool
-    # The fields of a TableLayout; empty for a table without rows, and None for particles.
-    layout: dict[str, Any] | None
-    header: dict[str, Any]  # how a skim was selected
-    settings: dict[str, Any] = field(default_factory=dict)  # the fields of a table's TableSettings
+    """Particles, a histogram, or a table with one mass. Its reader is imported on demand."""
 
     @classmethod
     def inspect(
@@ -155,17 +141,6 @@ class DijetFile(InputFile):
         layout = TableLayout(bin_count, [], None, [], {}, [], None, None, [], category, True)
         return cls(str(path), "histogram", key, bin_count, False, asdict(layout), {})
 
-    def _iter_frames(self, start: int, stop: int, size: int) -> Iterator[pd.DataFrame]:
-        reader = self.reader
-        assert isinstance(reader, TableReader)
-        return reader.iter_frames(start, stop, size)
-
-    def iter_table_frames(self, start: int, stop: int) -> Iterator[pd.DataFrame]:
-        """Yield the table's stored columns in chunks, indexed by entry."""
-        assert self.layout is not None
-        size = count_chunk_rows(len(self.layout["inputs"]) + len(self.layout["excluded"]))
-        return self._iter_frames(start, stop, size)
-
     def split_frame(self, frame: pd.DataFrame) -> tuple[np.ndarray, ArrayFeatures]:
         """Return the masses and the features of selected rows of the table."""
         from kitchensink.features.dijet_tables import standardize_table
@@ -173,53 +148,6 @@ class DijetFile(InputFile):
         assert self.layout is not None
         table = standardize_table(frame, self.layout["inputs"], self.layout["mass"], self.path)
         return table.pop("mjj").to_numpy(), ArrayFeatures(list(table), table.to_numpy())
-
-    def iter_tables(
-        self,
-        start: int,
-        stop: int,
-        row_filter: RowFilter | None = None,
-        cut_flow: Counter[str] | None = None,
-    ) -> Iterator[EventTable]:
-        """Yield the selected entries in [`start`, `stop`) of a table of features, in chunks.
-
-        The rows that `row_filter` keeps are added to `cut_flow`; all count as passing the trigger.
-        If the weight is ambiguous, its candidates are among the identifiers.
-        """
-        from kitchensink.io.numeric import to_finite_numbers
-
-        if not (layout := self.layout):
-            raise InputError(f"{self.path}: has no rows. Write it again.")
-        settings = self.settings_class(**self.settings)
-        for stored in self.iter_table_frames(start, stop):
-            frame, masks = settings.prepare_frame(stored, self.path)
-            labels, weights = (
-                to_finite_numbers(frame[[name]], self.path)[name].to_numpy() if name else None
-                for name in (layout["label"], layout["weight"])
-            )
-            entry = frame.index.to_numpy()
-            rows = row_filter(entry, labels) if row_filter else np.arange(len(entry))
-            masks, read_weights = [mask[rows] for mask in masks], take_optional(weights, rows)
-            if cut_flow is not None:
-                for cut in STANDARD_CUTS[1:]:
-                    count_cut(cut_flow, cut, len(rows), read_weights)
-                count_selection(cut_flow, settings.selection, masks, read_weights)
-                if (name := self.generator.get("weight_name")) in stored:
-                    weight_sum = np.nansum(stored[name].to_numpy(float)[rows])
-                    cut_flow.update({GENERATOR_WEIGHT_KEY: float(weight_sum)})
-            rows = rows[masks[-1]] if masks else rows
-            selected = frame if len(rows) == len(frame) else frame.iloc[rows]
-            ambiguous_weights = [] if layout["weight"] else layout["weight_candidates"]
-            identifiers = {"entry": entry[rows]}
-            identifiers |= {name: selected[name].to_numpy() for name in ambiguous_weights}
-            if name := layout.get("category"):
-                identifiers[CATEGORY] = format_labels(selected[name], f"{self.path}, column {name}")
-            yield EventTable(
-                *self.split_frame(selected),
-                identifiers,
-                take_optional(weights, rows),
-                take_optional(labels, rows),
-            )
 
     def _iter_table_particles(self, start: int, stop: int) -> Iterator[ParticleEvents]:
         from kitchensink.features.column_roles import split_particle_columns
@@ -261,7 +189,6 @@ class DijetFile(InputFile):
 
         count_cut(cut_flow, "read", len(events.entry), events.weights)
         dijets, _ = find_dijets(events, radius, trigger_pt, cut_flow)
-        count_cut(cut_flow, "trigger", 0, dijets.weights)  # find_dijets has counted the events
         check_units(dijets.mjj, self.path)
         if (constituent_counts := dijets.constituents.counts).max(initial=0) > MAX_CONSTITUENTS:
             raise InputError(

@@ -5,9 +5,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kitchensink.events.object_lists import ObjectList
+
 if TYPE_CHECKING:
+    import awkward as ak
     import pandas as pd
 
+DILEPTON_OBJECTS = {
+    "Jet": ("PT", "Eta", "Phi", "Mass", "BTag"),
+    "FatJet": ("PT", "Eta", "Phi", "Mass"),
+    "Electron": ("PT", "Eta", "Phi"),
+    "Muon": ("PT", "Eta", "Phi"),
+    "MissingET": ("MET", "Phi"),
+    "ScalarHT": ("HT",),
+}
 JETS = [f"Jet{n}" for n in range(1, 6)]
 LEPTONS = ["Lepton1", "Lepton2"]
 MOMENTUM_LEAVES = ("PT", "Eta", "Phi")
@@ -29,9 +40,12 @@ PAPER_FEATURES = [
     *(f"{lepton}_{component}" for lepton in LEPTONS for component in ("px", "py", "pz")),
     *("MissingET_px", "MissingET_py"),
 ]
+_SLOT_COUNTS = {"Jet": len(JETS), "FatJet": 1, "Electron": 2, "Muon": 2}
 
 
-def select_leading_leptons(columns: pd.DataFrame) -> dict[str, np.ndarray]:
+def select_leading_leptons(
+    columns: pd.DataFrame | Mapping[str, np.ndarray],
+) -> dict[str, np.ndarray]:
     """Select Lepton1 and Lepton2, the two highest in pT of two electrons and two muons."""
     sources = [f"{flavour}{n}" for flavour in ("Electron", "Muon") for n in (1, 2)]
     values = np.array([[columns[f"{name}_{leaf}"] for name in sources] for leaf in MOMENTUM_LEAVES])
@@ -43,6 +57,22 @@ def select_leading_leptons(columns: pd.DataFrame) -> dict[str, np.ndarray]:
         for n, lepton in enumerate(LEPTONS)
         for i, leaf in enumerate(MOMENTUM_LEAVES)
     }
+
+
+def tabulate_objects(collections: Mapping[str, ak.Array]) -> dict[str, np.ndarray]:
+    """Return the columns of the leading objects of `collections`. An absent one has zeros."""
+    columns = {}
+    for name, collection in collections.items():
+        objects = ObjectList.from_collection(collection)
+        if name == "Jet":  # bit 0 is the default working point
+            objects = objects.assign_fields(BTag=objects.fields["BTag"] & 1)
+            columns["BJet_Multi"] = objects.sum_values(objects.fields["BTag"])
+        labels = [f"{name}{n + 1}" for n in range(_SLOT_COUNTS.get(name, 0))] or [name]
+        objects = objects.assign_fields(pt=objects.fields.get("PT", 0 * objects.event_indices))
+        leading = objects.read_leading(len(labels), 0)
+        for leaf in collection.fields:
+            columns |= {f"{label}_{leaf}": leading[leaf][:, n] for n, label in enumerate(labels)}
+    return columns | select_leading_leptons(columns)
 
 
 def compute_feature_table(columns: Mapping[str, np.ndarray], names: Sequence[str]) -> np.ndarray:

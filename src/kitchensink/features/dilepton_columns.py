@@ -95,8 +95,8 @@ class StudyColumns:
     ) -> Self:
         """Infer the roles in any other table as in a dijet table, from all of its rows."""
         from kitchensink.features.column_roles import infer_layout
-        from kitchensink.features.dijet_files import count_chunk_rows
         from kitchensink.features.dijet_tables import find_mass_columns, get_standard_names
+        from kitchensink.features.input_files import count_chunk_rows
 
         columns = ColumnNames(stored, settings.definitions, reader.path)
         chunks = reader.iter_all_frames(count_chunk_rows(len(columns.names)))

@@ -1,11 +1,29 @@
-"""The metadata that the input files of all studies have."""
+"""An input file of any study: its metadata, and the selection of its rows as EventTables."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from kitchensink.events.cut_flow import get_weight_key
+import numpy as np
+from numpy.typing import NDArray
+
+from kitchensink._utils.atomic import PathLike
+from kitchensink.errors import InputError
+from kitchensink.events.categories import CATEGORY, format_labels
+from kitchensink.events.cut_flow import (
+    GENERATOR_WEIGHT_KEY,
+    STANDARD_CUTS,
+    count_cut,
+    count_selection,
+    get_selection_key,
+    get_subsample_key,
+    get_weight_key,
+)
 from kitchensink.events.normalisation import GeneratorRecord, has_constant_weight
+from kitchensink.events.particles import take_optional
+from kitchensink.events.table import ArrayFeatures, EventTable
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.io.branch_choices import BranchCounts, Branches, choose_branches
 from kitchensink.io.generator_readers import GeneratorReader
@@ -13,23 +31,57 @@ from kitchensink.io.readers import READERS, Reader, TableReader
 from kitchensink.io.readers.pairs import PairReader
 from kitchensink.io.readers.root import RootPairReader, RootReader
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+CHUNK_EVENTS = 2000
+SUBSAMPLE_COLUMN = " subsample"  # no input has this name, since names are stripped
+# Takes the entry numbers and the labels of a chunk, and returns the rows to keep.
+type RowFilter = Callable[[np.ndarray, np.ndarray | None], NDArray[np.intp]]
+
+
+def count_chunk_rows(column_count: int) -> int:
+    """Return the number of rows per chunk that bounds the memory for a table of features."""
+    return max(CHUNK_EVENTS, 4_000_000 // max(column_count, 1))
+
 
 @dataclass(frozen=True)
-class InputFile:
-    """All fields are JSON, so that shards can share them.
+class InputFile(ABC):
+    """A subclass gives the file a layout. All fields are JSON, so that shards can share them.
 
     `branches` and `has_unit_weights` are those of the file alone, until planning replaces them by
     those of its sample.
     """
 
+    settings_class: ClassVar[type[TableSettings]] = TableSettings
     path: str
     file_format: str
     key: str | None
     n_events: int
+    labelled: bool
+    # The fields of a TableLayout; empty for a table without rows, and None for particles.
+    layout: dict[str, Any] | None
+    header: dict[str, Any]  # how a skim was selected
+    settings: dict[str, Any] = field(default_factory=dict)  # the fields of a `settings_class`
     generator: GeneratorRecord = field(default_factory=GeneratorRecord, kw_only=True)
     branch_counts: BranchCounts = field(default_factory=dict, kw_only=True)
     branches: Branches = field(default_factory=dict, kw_only=True)
     has_unit_weights: bool = field(default=False, kw_only=True)  # ignores the generator's
+
+    @classmethod
+    @abstractmethod
+    def inspect(
+        cls, path: PathLike, key: str | None = None, settings: TableSettings | None = None
+    ) -> InputFile:
+        """Read the metadata."""
+
+    @abstractmethod
+    def split_frame(self, frame: pd.DataFrame) -> tuple[np.ndarray, ArrayFeatures]:
+        """Return the masses and the features of selected rows of the table."""
+
+    def configure_shard(self, shard: Mapping[str, Any]) -> Self:
+        """Complete the layout with what planning has chosen from all files."""
+        return self
 
     @property
     def reader(self) -> Reader:
@@ -56,6 +108,75 @@ class InputFile:
         return self.generator.get("roles", {}).get(
             "signal" if role == "signal" else "background", {}
         )
+
+    def _iter_frames(self, start: int, stop: int, size: int) -> Iterator[pd.DataFrame]:
+        reader = self.reader
+        assert isinstance(reader, TableReader)
+        return reader.iter_frames(start, stop, size)
+
+    def iter_table_frames(self, start: int, stop: int) -> Iterator[pd.DataFrame]:
+        """Yield the table's stored columns in chunks, indexed by entry."""
+        assert self.layout is not None
+        size = count_chunk_rows(len(self.layout["inputs"]) + len(self.layout["excluded"]))
+        return self._iter_frames(start, stop, size)
+
+    def list_cuts(self) -> list[str]:
+        """List the key in the cut flow of each expression of the selection."""
+        names, selection = (self.layout or {}).get("cut_names", {}), self.settings.get("selection")
+        return [names.get(text) or get_selection_key(text) for text in selection or []]
+
+    def read_identifiers(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
+        """Return the selected rows' category and, if the weight is ambiguous, its candidates."""
+        assert self.layout is not None
+        names = [] if self.layout["weight"] else self.layout["weight_candidates"]
+        identifiers = {name: frame[name].to_numpy() for name in names}
+        if name := self.layout.get("category"):
+            identifiers[CATEGORY] = format_labels(frame[name], f"{self.path}, column {name}")
+        return identifiers
+
+    def iter_tables(
+        self,
+        start: int,
+        stop: int,
+        row_filter: RowFilter | None = None,
+        cut_flow: Counter[str] | None = None,
+    ) -> Iterator[EventTable]:
+        """Yield the selected entries in [`start`, `stop`) of a table of features, in chunks.
+
+        The rows that `row_filter` keeps are added to `cut_flow`; all count as passing the trigger.
+        """
+        from kitchensink.io.numeric import to_finite_numbers
+
+        if not (layout := self.layout):
+            raise InputError(f"{self.path}: has no rows. Write it again.")
+        settings = self.settings_class(**self.settings)
+        for stored in self.iter_table_frames(start, stop):
+            frame, masks = settings.prepare_frame(stored, self.path)
+            labels, weights = (
+                to_finite_numbers(frame[[name]], self.path)[name].to_numpy() if name else None
+                for name in (layout["label"], layout["weight"])
+            )
+            entry = frame.index.to_numpy()
+            rows = row_filter(entry, labels) if row_filter else np.arange(len(entry))
+            masks, read_weights = [mask[rows] for mask in masks], take_optional(weights, rows)
+            if cut_flow is not None:
+                for cut in STANDARD_CUTS[1:]:
+                    count_cut(cut_flow, cut, len(rows), read_weights)
+                count_selection(cut_flow, self.list_cuts(), masks, read_weights)
+                if SUBSAMPLE_COLUMN in frame:
+                    counts = frame[SUBSAMPLE_COLUMN].iloc[rows].value_counts().to_dict()
+                    cut_flow.update({get_subsample_key(str(n)): counts[n] for n in counts})
+                if (name := self.generator.get("weight_name")) in stored:
+                    weight_sum = np.nansum(stored[name].to_numpy(float)[rows])
+                    cut_flow.update({GENERATOR_WEIGHT_KEY: float(weight_sum)})
+            rows = rows[masks[-1]] if masks else rows
+            selected = frame if len(rows) == len(frame) else frame.iloc[rows]
+            yield EventTable(
+                *self.split_frame(selected),
+                {"entry": entry[rows], **self.read_identifiers(selected)},
+                take_optional(weights, rows),
+                take_optional(labels, rows),
+            )
 
 
 def inspect_generator(

@@ -9,12 +9,13 @@ import numpy as np
 
 from kitchensink.events.dijets import Dijets
 from kitchensink.events.object_lists import ObjectList, compute_kinematic_fields
+from kitchensink.events.object_types import LARGE_JET, ObjectColumn, get_count_name
+from kitchensink.events.paper_channels import DIJET
 from kitchensink.events.particles import (
     ParticleEvents,
     ParticleLists,
     compute_offsets,
     concatenate_ranges,
-    find_leading_pairs,
     take_optional,
 )
 
@@ -74,13 +75,13 @@ def find_dijets(
     """
     jets = find_jets(events, radius)
     objects, fields = jets.objects, jets.objects.fields
-    rows, pair = find_leading_pairs(fields["pt"], objects.counts)
-    cut_flow["two_jets"] += len(rows)
-    if events.weights is not None:
-        cut_flow["two_jets_weight"] += float(events.weights[rows].sum())  # type: ignore[assignment]
-    is_triggered = fields["pt"][pair[:, 0]] > trigger_pt
-    rows, pair = rows[is_triggered], pair[is_triggered]
-    cut_flow["trigger"] += len(rows)
+    leading = objects.find_leading(2)
+    columns = {
+        get_count_name(LARGE_JET): objects.counts,
+        ObjectColumn(LARGE_JET, 1, "pt").name: np.append(fields["pt"], np.nan)[leading[:, 0]],
+    }
+    is_selected = DIJET.select_events(columns, events.weights, cut_flow, trigger_pt=trigger_pt)
+    rows, pair = np.flatnonzero(is_selected), leading[is_selected]
     pair = np.take_along_axis(pair, np.argsort(fields["mass"][pair], 1, kind="stable"), 1)
 
     constituents, particle_rows = jets.take_constituents(pair.ravel())

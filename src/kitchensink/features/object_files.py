@@ -20,9 +20,13 @@ from kitchensink.events.table import ArrayFeatures
 from kitchensink.features import particle_objects
 from kitchensink.features.channel_columns import build_layout, get_stored_name
 from kitchensink.features.column_roles import list_particle_columns
-from kitchensink.features.dijet_files import CHUNK_EVENTS, DijetFile
+from kitchensink.features.dijet_files import DijetFile
 from kitchensink.features.dilepton_columns import StudyColumns
-from kitchensink.features.input_files import inspect_generator, inspect_table_generator
+from kitchensink.features.input_files import (
+    CHUNK_EVENTS,
+    inspect_generator,
+    inspect_table_generator,
+)
 from kitchensink.features.jets import find_jets
 from kitchensink.features.object_columns import HT, build_object_columns, select_objects
 from kitchensink.features.object_settings import ObjectSettings, ObjectsSection

@@ -44,7 +44,7 @@ class CodeHashes:
 
     def hash_search_software(self) -> str:
         """For the plugins, and the scripts between the input files and a search's result."""
-        scripts = ("select_dijets", "compute_features", "score_window", "summarise_search")
+        scripts = ("select_events", "compute_features", "score_window", "summarise_search")
         return compute_digest(
             [*map(self.hash_script, scripts)], [p.code_hash for p in self.plugins]
         )

@@ -13,8 +13,8 @@ from kitchensink.errors import InputError
 from kitchensink.events.table import ArrayFeatures, FeatureSource
 from kitchensink.features.column_report import check_listed_columns
 from kitchensink.features.column_roles import TableLayout, infer_layout
-from kitchensink.features.dijet_files import count_chunk_rows
 from kitchensink.features.dijet_tables import convert_columns, get_standard_names
+from kitchensink.features.input_files import count_chunk_rows
 from kitchensink.features.names import MASSES, RATIOS, compute_ratio
 from kitchensink.features.sets import resolve_search_default
 from kitchensink.io.lhco import JET_COLUMNS

@@ -11,9 +11,10 @@ import numpy as np
 
 from kitchensink._utils.atomic import PathLike
 from kitchensink.errors import InputError
-from kitchensink.events.dilepton_selection import DILEPTON_OBJECTS, select_objects
 from kitchensink.events.normalisation import has_constant_weight
+from kitchensink.events.paper_channels import DILEPTON
 from kitchensink.events.particles import ParticleEvents
+from kitchensink.features.dilepton import DILEPTON_OBJECTS, tabulate_objects
 from kitchensink.features.jets import find_dijets
 from kitchensink.io import delphes
 from kitchensink.io.readers.base import ObjectChunks
@@ -47,7 +48,8 @@ def select_dijet_objects(
 def select_dilepton_objects(
     objects: Objects, selection: Mapping[str, Any], cut_flow: Counter[str]
 ) -> Objects:
-    is_selected = select_objects(objects, selection["min_ht"], cut_flow)
+    columns = tabulate_objects(objects)
+    is_selected = DILEPTON.select_events(columns, None, cut_flow, min_ht=selection["min_ht"])
     return {name: collection[is_selected] for name, collection in objects.items()}
 
 

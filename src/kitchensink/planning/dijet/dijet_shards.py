@@ -8,7 +8,7 @@ from kitchensink.events.normalisation import Normalisation
 from kitchensink.planning.config.root import Config
 from kitchensink.planning.inputs.column_catalog import FileColumns
 from kitchensink.planning.inputs.probes import get_file_stamp
-from kitchensink.planning.inputs.shards import Shard
+from kitchensink.planning.inputs.shards import Shard, iter_source_shards
 from kitchensink.planning.inputs.sources import Source, SourceLocator
 
 DIJET_STAGES = ("selected", "features")
@@ -55,22 +55,14 @@ def iter_dijet_shards(
             shard_events = max(shard_events, _TABLE_SHARD_CELLS // (len(columns.features) + 2))
         stages = DIJET_STAGES[:1] if columns.is_table else DIJET_STAGES
         file_param: dict[str, object] = {
-            "path": source.path,
-            "key": source.key,
+            "layout": locator.get_layout("dijet"),
             "role": config.samples[name].role.removeprefix("extra_"),
-            "labels": labels_path,
-            "friends": source.friend_paths,
-            "stamps": [source.stamp, labels_stamp],
-            "is_table": columns.is_table,
+            "labels_stamp": labels_stamp,
         }
-        if source.stamp:
-            file_param["inspected"] = source.inspected
         if columns.is_table:
             file_param |= {
                 "settings": asdict(config.sample_settings),
                 "renames": columns.renames,
                 "normalization": normalisation,
             }
-        for shard_name, index, count in source.list_shards(shard_events):
-            job_param = file_param | {"index": index, "count": count}
-            yield shard_name, Shard(source, index, stages, job_param, labels_path)
+        yield from iter_source_shards(source, shard_events, stages, file_param, labels_path)

@@ -33,7 +33,7 @@ def _check_one_layout(sources: Sequence[Source], is_configured: bool) -> None:
             remedy = "To use the table as it is, set dilepton.features or dilepton.selection."
         else:
             continue
-        from kitchensink.features.dilepton_files import format_missing_columns
+        from kitchensink.features.dilepton_layout import format_missing_columns
 
         raise InputError(f"{format_missing_columns(source.path, missing)} {remedy}")
 

@@ -1,9 +1,10 @@
 """The dilepton samples of a run."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from kitchensink.errors import ConfigError, InputError
+from kitchensink.events.paper_channels import DILEPTON
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.planning.config.dilepton import DileptonSampleSection, DileptonSection
 from kitchensink.planning.config.root import Config
@@ -14,7 +15,7 @@ from kitchensink.planning.inputs.sample_choices import (
     check_common_weights,
     list_nonempty,
 )
-from kitchensink.planning.inputs.shards import SampleShards, Shard
+from kitchensink.planning.inputs.shards import SampleShards, Shard, iter_source_shards
 from kitchensink.planning.inputs.sources import Source, SourceLocator, check_no_repeated_files
 from kitchensink.planning.paths import OutputPaths
 
@@ -95,18 +96,6 @@ def _check_common_scale(section: DileptonSection, sources: Mapping[str, Sequence
             )
 
 
-def _iter_shards(
-    sources: Iterable[Source], selection: Mapping[str, object]
-) -> Iterator[tuple[str, Shard]]:
-    for source in sources:
-        file_param = {"path": source.path, "key": source.key, "stamp": source.stamp, **selection}
-        if source.stamp:
-            file_param["inspected"] = source.inspected
-        for name, index, count in source.list_shards(_SHARD_EVENTS):
-            job_param = {**file_param, "index": index, "count": count}
-            yield name, Shard(source, index, DILEPTON_STAGES, job_param)
-
-
 def _get_label_group(sample: DileptonSampleSection, sources: Sequence[Source]) -> str | None:
     """A labelled file can serve both a signal and a background, which take different rows."""
     is_labelled = all(source.is_labelled for source in sources)
@@ -150,15 +139,13 @@ class DileptonSamples:
         _check_common_scale(settings, sources)
         groups = {name: _get_label_group(settings.samples[name], sources[name]) for name in sources}
         check_no_repeated_files(sources, groups)
-        selection = {
-            "features": features.names,
-            "paper_cuts": settings.paper_cuts,
-            "settings": asdict(table_settings),
-        }
-        shards = {
-            name: dict(_iter_shards(all_sources[name], {**selection, "role": sample.role}))
-            for name, sample in settings.samples.items()
-        }
+        cuts = DILEPTON.format_cuts(min_ht=settings.min_ht) if settings.paper_cuts else {}
+        common = {"layout": "dilepton", "features": features.names, "cuts": cuts}
+        shards: dict[str, dict[str, Shard]] = {name: {} for name in sources}
+        for name, sample in settings.samples.items():
+            param = {**common, "settings": asdict(table_settings), "role": sample.role}
+            for source in all_sources[name]:
+                shards[name] |= iter_source_shards(source, _SHARD_EVENTS, DILEPTON_STAGES, param)
         return cls(settings, SampleShards("dilepton", paths, shards), features)
 
     @property

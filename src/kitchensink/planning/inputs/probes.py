@@ -9,7 +9,6 @@ from typing import Any
 
 from kitchensink._utils.plugin_files import exclude_input_file
 from kitchensink._utils.source_hash import hash_source
-from kitchensink.features.object_settings import ObjectSettings
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.io.compression import HEAD_BYTES
 from kitchensink.io.event_text import inspect_events
@@ -26,21 +25,12 @@ def get_file_stamp(path: str) -> list[int | str]:
 
 
 def _inspect_events(
-    channel: str, path: str, key: str | None, settings: TableSettings
+    layout: str, path: str, key: str | None, settings: TableSettings
 ) -> FileMetadata:
-    if channel == "dijet" and isinstance(settings, ObjectSettings):
-        from kitchensink.features.object_files import ObjectFile
+    from kitchensink.features.file_classes import import_file_class
 
-        fields = asdict(ObjectFile.inspect(path, key, settings))
-    elif channel == "dijet":
-        from kitchensink.features.dijet_files import DijetFile
-
-        fields = asdict(DijetFile.inspect(path, key, settings))
-    else:
-        from kitchensink.features.dilepton_files import DileptonFile
-
-        fields = asdict(DileptonFile.inspect(path, key, settings))
-    return fields | {"content": get_checksum(path)}
+    file = import_file_class(layout).inspect(path, key, settings)
+    return asdict(file) | {"content": get_checksum(path)}
 
 
 def _call_cached(inspect: Callable[[], FileMetadata], path: str, *key: object) -> FileMetadata:
@@ -75,17 +65,17 @@ def _probe_friends(path: str) -> dict[str, str]:
 
 
 def probe_events(
-    channel: str,
+    layout: str,
     path: str,
     key: str | None,
     settings: TableSettings,
     reader_hashes: Sequence[str],
 ) -> FileMetadata:
-    """The fields of a DijetFile or DileptonFile, and the checksums `content` and `friends`."""
+    """The fields of an InputFile, and the checksums `content` and `friends`."""
     friends = _probe_friends(path)
-    cache_key = channel, key, json.dumps(asdict(settings)), reader_hashes  # keeps the column order
+    cache_key = layout, key, json.dumps(asdict(settings)), reader_hashes  # keeps the column order
     metadata = _call_cached(
-        lambda: _inspect_events(channel, path, key, settings), path, cache_key, friends
+        lambda: _inspect_events(layout, path, key, settings), path, cache_key, friends
     )
     return {**metadata, "friends": friends}
 

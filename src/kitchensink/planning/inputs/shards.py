@@ -1,6 +1,6 @@
 """The files and cache shards of one channel's samples."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from kitchensink.planning.inputs.sources import FileStamp, Source
@@ -20,6 +20,28 @@ class Shard:
         return [
             path for path in (self.source.path, *self.source.friend_paths, self.labels_path) if path
         ]
+
+
+def iter_source_shards(
+    source: Source,
+    shard_events: int,
+    stages: tuple[str, ...],
+    file_param: Mapping[str, object],
+    labels_path: str | None = None,
+) -> Iterator[tuple[str, Shard]]:
+    """Yield the shards of `source` with their names. `file_param` has keys of a ShardSpec."""
+    common: dict[str, object] = {
+        "path": source.path,
+        "key": source.key,
+        "labels": labels_path,
+        "stamp": source.stamp,
+    }
+    common |= {"friends": source.friend_paths, "is_table": len(stages) == 1}
+    if source.stamp:
+        common["inspected"] = source.inspected
+    for name, index, count in source.list_shards(shard_events):
+        job_param = {**common, **file_param, "index": index, "count": count}
+        yield name, Shard(source, index, stages, job_param, labels_path)
 
 
 @dataclass(frozen=True)

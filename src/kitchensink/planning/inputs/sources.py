@@ -10,6 +10,7 @@ from pathlib import Path
 from kitchensink._utils.seeds import compute_digest
 from kitchensink.errors import ConfigError, InputError
 from kitchensink.events.normalisation import GeneratorRecord
+from kitchensink.features.object_settings import ObjectSettings
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.planning.config.root import Config
 from kitchensink.planning.config.samples import SampleSection
@@ -35,7 +36,7 @@ class Source:
 
     @property
     def inspected(self) -> FileMetadata:
-        """The fields of the probed DijetFile or DileptonFile."""
+        """The fields of the probed InputFile."""
         return {k: value for k, value in self.metadata.items() if k not in ("content", "friends")}
 
     @property
@@ -49,7 +50,7 @@ class Source:
 
     @property
     def is_labelled(self) -> bool:
-        return bool(self.metadata.get("labelled") or self.metadata.get("columns", {}).get("label"))
+        return bool(self.metadata.get("labelled"))
 
     @property
     def weight_name(self) -> str | None:
@@ -112,8 +113,14 @@ class SourceLocator:
             f"{config_key}: '{pattern}' matches no file. Paths start from {Path.cwd()}; {hint}."
         )
 
+    def get_layout(self, channel: str) -> str:
+        """Return the argument of `import_file_class` for the samples of `channel`."""
+        return "objects" if isinstance(self.table_settings, ObjectSettings) else channel
+
     def _probe_source(self, channel: str, path: str, key: str | None) -> Source:
-        metadata = probe_events(channel, path, key, self.table_settings, self.reader_hashes)
+        metadata = probe_events(
+            self.get_layout(channel), path, key, self.table_settings, self.reader_hashes
+        )
         stamp: FileStamp = [*get_file_stamp(path), *metadata["friends"].values()]
         return Source(path, key, metadata["n_events"], metadata, stamp)
 

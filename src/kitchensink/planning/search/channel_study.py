@@ -56,7 +56,7 @@ def hash_software(code_hashes: CodeHashes, config: Config) -> str:
     software = code_hashes.hash_search_software()
     if not config.channels:
         return software
-    scripts = ("select_objects", "scan_channels", "summarise_channels")
+    scripts = ("scan_channels", "summarise_channels")
     return compute_digest(software, [*map(code_hashes.hash_script, scripts)])
 
 

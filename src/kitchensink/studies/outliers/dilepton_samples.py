@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 import pandas as pd
@@ -16,12 +17,13 @@ from kitchensink.cache.weights import (
     count_generated_events,
 )
 from kitchensink.errors import CalibrationError, InputError
-from kitchensink.events.dilepton_selection import PAPER_CUTS
+from kitchensink.events.cut_flow import get_subsample_key
 from kitchensink.events.duplicates import check_no_duplicates
 from kitchensink.events.normalisation import FB_PER_PB
 from kitchensink.features.dilepton import POLAR_COLUMNS
 from kitchensink.features.dilepton_columns import get_stored_name
-from kitchensink.features.dilepton_files import get_subsample_names
+from kitchensink.features.dilepton_layout import GENERATOR_WEIGHT, PROCESS_COLUMN
+from kitchensink.features.input_files import SUBSAMPLE_COLUMN
 from kitchensink.outliers.types import FloatArray
 from kitchensink.stats.unweighting import (
     check_not_counts,
@@ -31,6 +33,12 @@ from kitchensink.stats.unweighting import (
 from kitchensink.studies.outliers.types import SampleSettings
 
 SPLITS = ("train", "validation", "test")
+
+
+def _read_events(path: str, record: ShardRecord) -> pd.DataFrame:
+    """Read a shard, and name its weight by whether the generator or a table's column gave it."""
+    name = "generator_weight" if record["weight_source"] == GENERATOR_WEIGHT else "event_weight"
+    return read_shard(path).to_pandas().rename(columns={record["weight_column"]: name})
 
 
 @dataclass(frozen=True)
@@ -51,21 +59,21 @@ class DileptonSample:
         shards = {
             path: record
             for path, record in zip(settings["shards"], records, strict=True)
-            if "empty_files" not in record["cut_flow"]
+            if not record.get("is_empty_file")
         }
-        events = pd.concat([read_shard(path).to_pandas() for path in shards], ignore_index=True)
-        cut_flow, cuts = Counter[str](), next(iter(shards.values())).get("cuts", PAPER_CUTS)
+        events = pd.concat(starmap(_read_events, shards.items()), ignore_index=True)
+        cut_flow = Counter(empty_files=len(records) - len(shards))
         for record in records:
             cut_flow.update(record["cut_flow"])
-        subsample_names = get_subsample_names(events)
-        process = settings["process"] or events.gen_sample.replace("", name)
-        events = events.assign(process=process, slice=(name + " " + subsample_names).str.strip())
+        cuts, subsamples = next(iter(shards.values()))["cuts"], events.pop(SUBSAMPLE_COLUMN)
+        process = events.pop(PROCESS_COLUMN).replace("", name)
+        events = events.assign(
+            process=settings["process"] or process, slice=(name + " " + subsamples).str.strip()
+        )
         xsec_per_event = np.nan
         if convention := _find_convention(name, events, settings):
-            row_counts = sum(
-                (Counter(r["subsample_rows"]) for r in shards.values()), Counter[str]()
-            )
-            divisor = 1 if convention == "per_event" else subsample_names.map(row_counts)
+            row_counts = {key: cut_flow[get_subsample_key(key)] for key in subsamples.unique()}
+            divisor = 1 if convention == "per_event" else subsamples.map(row_counts)
             events["xsec"] = (events.gen_xsec / divisor).astype(float)
         else:
             events["xsec"], xsec_per_event = _scale_weights(name, events, records, settings)

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from kitchensink.errors import InputError
-from kitchensink.features.dilepton_files import DileptonFile
+from kitchensink.features.dilepton_layout import DileptonFile
 from tests.helpers.events import DEMO
 
 

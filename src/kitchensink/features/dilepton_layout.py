@@ -1,60 +1,45 @@
-"""The input files of the semi-supervised study: dilepton events, or any table."""
+"""The layout of the semi-supervised study's files: the paper's columns, or any table's own."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
 
-import awkward as ak
 import numpy as np
 import pandas as pd
 
 from kitchensink._utils.atomic import PathLike
 from kitchensink.errors import InputError
-from kitchensink.events.dilepton_selection import DILEPTON_OBJECTS, apply_cuts
 from kitchensink.events.particles import MAX_RAPIDITY
+from kitchensink.events.table import ArrayFeatures
 from kitchensink.features.dilepton import (
+    DILEPTON_OBJECTS,
     FLAVOUR_COLUMNS,
     JETS,
-    LEPTONS,
+    PAPER_FEATURES,
     POLAR_COLUMNS,
     select_leading_leptons,
+    tabulate_objects,
 )
-from kitchensink.features.dilepton_columns import StudyColumns
-from kitchensink.features.input_files import InputFile, inspect_generator, inspect_table_generator
+from kitchensink.features.dilepton_columns import StudyColumns, get_stored_name
+from kitchensink.features.input_files import (
+    SUBSAMPLE_COLUMN,
+    InputFile,
+    inspect_generator,
+    inspect_table_generator,
+)
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.io import tables
 from kitchensink.io.numeric import to_finite_numbers
 from kitchensink.io.readers import READERS, EventReader, TableReader, open_reader
 
-_TABLE_CHUNK_ROWS = 250_000
-_TABLE_CHUNK_VALUES = 20_000_000
 _OBJECT_CHUNK_EVENTS = 20_000
 _COLLECTIONS = {**DILEPTON_OBJECTS, "Event": ("Weight",)}
 GENERATOR_WEIGHT = "Event_Weight"  # its column in the frames of a file of objects
-_OBJECT_COUNTS = {"Jet": len(JETS), "FatJet": 1, "Electron": 2, "Muon": 2}
+PROCESS_COLUMN = " process"
 _NON_LEPTON_COLUMNS = [name for name in POLAR_COLUMNS if not name.startswith("Lepton")]
 _OPTIONAL_COLUMNS = ["BJet_Multi", "gen_xsec"]
 _SUBSAMPLE_COLUMNS = ["gen_sample", "gen_filter"]
 _MAX_MEDIAN_HT = 1e5  # GeV; a larger median suggests MeV
-
-
-def _flatten_objects(objects: Mapping[str, ak.Array]) -> pd.DataFrame:
-    """Convert collections to one column per leading object and leaf, padded with zeros."""
-    columns = {}
-    for name, collection in objects.items():
-        if name in _OBJECT_COUNTS:
-            collection = collection[ak.argsort(collection.PT, ascending=False)]
-        count = _OBJECT_COUNTS.get(name, 1)
-        for leaf in collection.fields:
-            padded = ak.to_numpy(ak.fill_none(ak.pad_none(collection[leaf], count, clip=True), 0))
-            for n in range(count):
-                object_name = f"{name}{n + 1}" if name in _OBJECT_COUNTS else name
-                columns[f"{object_name}_{leaf}"] = (
-                    padded[:, n] & 1 if leaf == "BTag" else padded[:, n]
-                )
-    columns["BJet_Multi"] = ak.to_numpy(ak.sum(objects["Jet"].BTag & 1, axis=1))
-    return pd.DataFrame(columns)
 
 
 def _clear_padding(numbers: pd.DataFrame, path: str) -> pd.DataFrame:
@@ -97,15 +82,6 @@ def format_missing_columns(path: str, missing: Sequence[str]) -> str:
     )
 
 
-def read_subsample_columns(frame: pd.DataFrame) -> pd.DataFrame:
-    """Return gen_sample and gen_filter as text, which is empty if `frame` lacks the column."""
-    columns = {
-        name: frame[name].fillna("").astype(str).str.strip() if name in frame else ""
-        for name in _SUBSAMPLE_COLUMNS
-    }
-    return pd.DataFrame(columns, frame.index)
-
-
 def standardize_dileptons(frame: pd.DataFrame, path: str) -> pd.DataFrame:
     """Validate and select the columns, converting Electron* and Muon* to Lepton1 and Lepton2."""
     frame = _rename_columns(frame)
@@ -123,28 +99,20 @@ def standardize_dileptons(frame: pd.DataFrame, path: str) -> pd.DataFrame:
         numbers["BJet_Multi"] = sum(numbers[f"{jet}_BTag"].astype(int) & 1 for jet in JETS)
     if len(numbers) and numbers.ScalarHT_HT.median() > _MAX_MEDIAN_HT:
         raise InputError(f"{path}: its HT looks like MeV. Convert the momenta to GeV.")
-    return numbers.join(read_subsample_columns(frame))
+    return numbers
 
 
-def apply_paper_cuts(frame: pd.DataFrame, min_ht: float, cut_flow: Counter[str]) -> np.ndarray:
-    """Return the mask of `apply_cuts` for a frame from `standardize_dileptons`."""
-    lepton_counts = (frame[[f"{lepton}_PT" for lepton in LEPTONS]] > 0).sum(axis=1)
-    b_jet_counts, ht = frame.BJet_Multi.to_numpy(), frame.ScalarHT_HT.to_numpy()
-    return apply_cuts(lepton_counts.to_numpy(), b_jet_counts, ht, min_ht, cut_flow)
-
-
-def _convert_units(frame: pd.DataFrame, settings: TableSettings, path: str) -> pd.DataFrame:
-    return TableSettings(units=settings.units).prepare_frame(frame, path)[0]
+def _convert_units(frame: pd.DataFrame, units: Mapping[str, str], path: str) -> pd.DataFrame:
+    return TableSettings(units=units).prepare_frame(frame, path)[0]
 
 
 @dataclass(frozen=True)
 class DileptonFile(InputFile):
-    """The metadata of an input file."""
+    """Its `layout` is empty until `configure_shard`, since all files choose the features."""
 
-    has_xsec: bool
-    header: dict[str, Any]
-    columns: dict[str, Any]  # the fields of a StudyColumns
-    missing_columns: list[str]  # of the paper's layout; a table that lacks any is read as it is
+    has_xsec: bool = False
+    columns: dict[str, Any] = field(default_factory=dict)  # the fields of a StudyColumns
+    missing_columns: list[str] = field(default_factory=list)  # a table that lacks any is as it is
 
     @classmethod
     def inspect(
@@ -158,13 +126,13 @@ class DileptonFile(InputFile):
         )
         if isinstance(reader, EventReader):
             n_events, header = reader.inspect_objects(_COLLECTIONS)
-            columns = StudyColumns.from_objects(settings, path)
-            fields = n_events, False, header, asdict(columns), list[str]()
-            return cls(path, reader.name, key, *fields, **inspect_generator(reader, header, True))
+            fields = inspect_generator(reader, header, True)
+            fields["columns"] = asdict(StudyColumns.from_objects(settings, path))
+            return cls(path, reader.name, key, n_events, False, {}, header, **fields)
         assert isinstance(reader, TableReader)
         if (n_events := reader.count_rows()) == 0:
             generator = inspect_generator(reader, {}, True)
-            return cls(path, reader.name, key, 0, False, {}, {}, [], **generator)
+            return cls(path, reader.name, key, 0, False, {}, {}, **generator)
         first_rows, *_ = reader.iter_frames(0, 100, 100)
         renamed = _rename_columns(first_rows)
         if missing := [name for name in _list_required_columns(renamed) if name not in renamed]:
@@ -172,12 +140,12 @@ class DileptonFile(InputFile):
             has_xsec = columns.weight_candidates == ["gen_xsec"]
         else:
             columns = StudyColumns.from_names(renamed.columns, settings, path)
-            first_rows = _convert_units(first_rows, settings, path)
+            first_rows = _convert_units(first_rows, settings.units, path)
             has_xsec = "gen_xsec" in standardize_dileptons(first_rows, path)
         weight = next(iter(columns.weight_candidates), None)
-        generator = inspect_table_generator(reader, True, settings, n_events, columns.label, weight)
-        fields = n_events, has_xsec, dict[str, Any](), asdict(columns), missing
-        return cls(path, reader.name, key, *fields, **generator)
+        fields = inspect_table_generator(reader, True, settings, n_events, columns.label, weight)
+        fields |= {"has_xsec": has_xsec, "columns": asdict(columns), "missing_columns": missing}
+        return cls(path, reader.name, key, n_events, bool(columns.label), {}, {}, **fields)
 
     @property
     def has_paper_layout(self) -> bool:
@@ -187,28 +155,61 @@ class DileptonFile(InputFile):
     def has_objects(self) -> bool:
         return issubclass(READERS[self.file_format], EventReader)
 
-    def _standardize_frame(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Apply `standardize_dileptons`, and keep the other columns."""
-        standard = standardize_dileptons(frame, self.path)
-        others = _rename_columns(frame).drop(columns=standard.columns, errors="ignore")
-        return pd.concat([standard, others], axis=1)
+    def configure_shard(self, shard: Mapping[str, Any]) -> Self:
+        """`shard` has the `settings`, the `features`, the `role` and the paper's `cuts` by name."""
+        columns, settings = StudyColumns(**self.columns), dict(shard["settings"])
+        cuts, sources = {}, {}  # the source column of each feature of the shard
+        if self.has_paper_layout:
+            cuts, sources = shard["cuts"], {name: name for name in [*POLAR_COLUMNS, "BJet_Multi"]}
+        for name in shard["features"]:
+            is_computed = self.has_paper_layout and name in PAPER_FEATURES
+            if name in settings["definitions"] or not (is_computed or name in sources):
+                sources[get_stored_name(name)] = columns.resolve_feature(name, self.path)
+        weight = next((name for name in columns.weight_candidates if name != "gen_xsec"), None)
+        layout = {
+            "inputs": list(sources.values()),
+            "features": list(sources),
+            "excluded": columns.reasons,
+            "label": None if shard["role"] == "unlabelled" else columns.label,
+            "weight": weight or (GENERATOR_WEIGHT if self.has_objects else None),
+            "identifiers": [PROCESS_COLUMN, SUBSAMPLE_COLUMN, *["gen_xsec"] * self.has_xsec],
+            "cut_names": {text: name for name, text in cuts.items()},
+            "units": settings["units"],  # which are converted before the layout is standardized
+        }
+        selection = list(dict.fromkeys([*cuts.values(), *settings["selection"]]))
+        settings |= {"units": {}, "selection": selection}
+        return replace(self, labelled=bool(layout["label"]), layout=layout, settings=settings)
 
-    def iter_frames(self, start: int, stop: int, settings: TableSettings) -> Iterator[pd.DataFrame]:
-        """Yield the events in [`start`, `stop`) in the units of `settings`, indexed by entry."""
+    def _iter_stored_frames(self, start: int, stop: int) -> Iterator[pd.DataFrame]:
+        assert self.layout is not None
         if isinstance(reader := self.reader, EventReader):
-            for entry, objects in reader.iter_objects(
-                _COLLECTIONS, start, stop, _OBJECT_CHUNK_EVENTS
-            ):
-                frame = self._standardize_frame(_flatten_objects(objects).set_axis(entry))
+            chunks = reader.iter_objects(_COLLECTIONS, start, stop, _OBJECT_CHUNK_EVENTS)
+            for entry, objects in chunks:
+                frame = pd.DataFrame(tabulate_objects(objects), entry)
                 yield frame.assign(**{GENERATOR_WEIGHT: 1.0}) if self.has_unit_weights else frame
-            return
-        assert isinstance(reader, TableReader)
-        size = min(_TABLE_CHUNK_ROWS, _TABLE_CHUNK_VALUES // len(self.columns["reasons"]) + 1)
-        for chunk in reader.iter_frames(start, stop, size):
-            chunk = _convert_units(chunk, settings, self.path)
-            yield self._standardize_frame(chunk) if self.has_paper_layout else chunk
+        else:
+            for frame in super().iter_table_frames(start, stop):
+                yield _convert_units(frame, self.layout["units"], self.path)
 
+    def iter_table_frames(self, start: int, stop: int) -> Iterator[pd.DataFrame]:
+        for frame in self._iter_stored_frames(start, stop):
+            if self.has_paper_layout:
+                standard = standardize_dileptons(frame, self.path)
+                others = _rename_columns(frame).drop(columns=standard.columns, errors="ignore")
+                frame = pd.concat([standard, others], axis=1)
+            text = frame.reindex(columns=_SUBSAMPLE_COLUMNS).fillna("").astype(str)
+            process, filter_name = (text[name].str.strip() for name in _SUBSAMPLE_COLUMNS)
+            subsample = (process + " " + filter_name).str.strip()
+            yield frame.assign(**{PROCESS_COLUMN: process, SUBSAMPLE_COLUMN: subsample})
 
-def get_subsample_names(frame: pd.DataFrame) -> pd.Series:
-    """Join gen_sample and gen_filter into each row's subsample name, which may be empty."""
-    return (frame.gen_sample + " " + frame.gen_filter).str.strip()
+    def read_identifiers(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
+        identifiers = {n: frame[n].to_numpy(dtype=str) for n in (PROCESS_COLUMN, SUBSAMPLE_COLUMN)}
+        if self.has_xsec:
+            identifiers["gen_xsec"] = to_finite_numbers(frame[["gen_xsec"]], self.path).values[:, 0]
+        return identifiers
+
+    def split_frame(self, frame: pd.DataFrame) -> tuple[np.ndarray, ArrayFeatures]:
+        """The study has no resonance variable, so all masses are 0."""
+        assert self.layout is not None
+        values = to_finite_numbers(frame[self.layout["inputs"]], self.path).to_numpy()
+        return np.zeros(len(frame)), ArrayFeatures(self.layout["features"], values)
