@@ -7,10 +7,14 @@ from scipy.stats import norm
 
 from kitchensink.errors import ConfigError, InputError, TooFewEventsError
 from kitchensink.events.object_types import OBJECT_TYPES
+from kitchensink.events.table import ArrayFeatures, EventTable
 from kitchensink.search import scan
 from kitchensink.search.channels import load_channel_result, scan_channels
 from kitchensink.search.channels.catalog import list_auto_channels
+from kitchensink.search.channels.final_states import count_boosted_jets, list_final_states
 from kitchensink.search.channels.populated_masses import list_populated_masses
+from kitchensink.search.channels.scanning import ChannelScanner
+from kitchensink.search.channels.screening import MIN_PILOT_SIGNIFICANCE
 from tests.helpers.objects import write_pair_ntuple
 
 INCLUSIVE = {"disabled_tests": ["classifier"], "wide_peaks": False}
@@ -129,3 +133,52 @@ def test_invalid_arguments_are_refused(path, arguments, error, message):
 def test_a_repeated_file_is_refused(path):
     with pytest.raises(InputError, match="given twice"):
         scan_channels([path, path])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_maximum_of_a_second_threshold_is_not_tested(seed):
+    rng = np.random.default_rng(seed)
+    parts = [start * (1 + rng.pareto(5, 5000)) * rng.normal(1, 0.08, 5000) for start in (230, 600)]
+    tested = np.array(list_populated_masses(np.sort(np.concatenate(parts)), 0.07, True))
+    assert not ((tested > 480) & (tested < 800)).any()
+    assert ((tested > 1000) & (tested < 2000)).sum() == 10
+
+
+def test_pilots_change_no_excess(path, result):
+    screened = result.results["photon_jet"].table
+    channels = {"photon_jet": {"objects": ["photon", "jet"]}}
+    full = scan_channels(path, channels, centers=screened.center.tolist(), **INCLUSIVE).table
+    is_pilot = screened.is_pilot
+    assert is_pilot.mean() > 0.4
+    assert not full.is_pilot.any()
+    assert screened.significance[is_pilot].max() < MIN_PILOT_SIGNIFICANCE
+    assert full.significance[is_pilot].max() < 3 < full.significance.max()
+    np.testing.assert_array_equal(screened.significance[~is_pilot], full.significance[~is_pilot])
+
+
+def test_a_known_particle_that_the_first_fit_misses_is_masked(path, monkeypatch):
+    monkeypatch.setattr(ChannelScanner, "_iter_known_peaks", lambda *arguments: ())
+    channels = {"muons": {"objects": ["muon", "muon"], "mass_range": [86, 110]}}
+    result = scan_channels(path, channels, **INCLUSIVE)
+    assert result.known_particles.particle.tolist() == ["Z"]
+    assert result.global_significance < 2.5
+
+
+@pytest.mark.parametrize(("signal_tau21", "expected"), [(0.25, 1), (0.6, 0)])
+def test_a_jet_with_more_prongs_than_the_sidebands_is_boosted(signal_tau21, expected):
+    rng = np.random.default_rng(0)
+    mass = generate_spectrum(rng, 500, 3000, (900, 0.04, 120))
+    tau21 = rng.normal(np.repeat([0.6, signal_tau21], [3000, 120]), 0.15)
+    features = ArrayFeatures(["mj1", "tau21_j1"], np.column_stack([rng.random(3120), tau21]))
+    excess = {"mass": 900, "width": 36, "signal_count": 120, "selected_count": np.nan}
+    assert count_boosted_jets(EventTable(mass, features), 1, excess) == expected
+
+
+@pytest.mark.parametrize(("boosted_jets", "expected"), [(0, "photon_jet"), (1, "photon_large_jet")])
+def test_an_excess_is_named_by_its_boosted_jets(boosted_jets, expected):
+    channels = {n: c.to_dict() for n, c in list_auto_channels(OBJECT_TYPES, []).items()}
+    names = ["photon_jet", "photon_large_jet", "photon_jet", "muon_jet"]
+    excesses = pd.DataFrame({"channel": names, "mass": [1450, 1500, 3000, 1450]}).assign(
+        width=60, status="accepted", boosted_jets=[np.nan, boosted_jets, np.nan, np.nan]
+    )
+    assert list_final_states(excesses, channels) == [expected, expected, "photon_jet", "muon_jet"]

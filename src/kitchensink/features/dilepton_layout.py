@@ -197,7 +197,7 @@ class DileptonFile(InputFile):
                 standard = standardize_dileptons(frame, self.path)
                 others = _rename_columns(frame).drop(columns=standard.columns, errors="ignore")
                 frame = pd.concat([standard, others], axis=1)
-            text = frame.reindex(columns=_SUBSAMPLE_COLUMNS).fillna("").astype(str)
+            text = frame.reindex(columns=_SUBSAMPLE_COLUMNS).astype(str).fillna("")
             process, filter_name = (text[name].str.strip() for name in _SUBSAMPLE_COLUMNS)
             subsample = (process + " " + filter_name).str.strip()
             yield frame.assign(**{PROCESS_COLUMN: process, SUBSAMPLE_COLUMN: subsample})
