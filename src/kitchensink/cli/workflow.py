@@ -147,7 +147,8 @@ def run_workflow(arguments: Sequence[str], root: Path) -> bool:
     _import_workflow_modules()
     try:
         with start_job_server() as server:
-            snakemake_compat.use_job_server(server)
+            if sys.platform == "linux":  # macOS's system libraries do not survive a fork
+                snakemake_compat.use_job_server(server)
             return _run_snakemake(arguments, root)
     except (WorkflowError, CliException, ValueError) as error:  # of the options and the profiles
         raise ConfigError(str(error)) from None
