@@ -133,7 +133,7 @@ class HypothesisOptions(Section):
         "The excess of selected background that is no signal, as a fraction: 0.05 means 5%.", 0.05
     )
     toys: Annotated[int, bound_integer(100, MAX_TOYS)] = define_key(
-        "Importance-sampled toys that calibrate each hypothesis's e-value.", 2000
+        "Importance-sampled toys that calibrate each hypothesis's e-value.", 500
     )
 
 

@@ -104,21 +104,26 @@ class RankingTest:
         toy_count = self.settings.options.toys
         toy_rng = create_rng(self.settings.seed, "toys", self.hypothesis.center)
         log_pvalue = test.compute_log_pvalue(counts, toy_count, toy_rng)
-        cut = _CUT_FACTOR * test.find_best_rank(counts) / region_count
+        half_width, skipped_fold_count = test.find_best_profile(counts)
         return Outcome(
             -float(ndtri_exp(min(log_pvalue, -1 / toy_count))),
             window=self.window,
-            best_efficiency=min(cut, _MAX_CUT_QUANTILE),
+            best_efficiency=min(_CUT_FACTOR * half_width / region_count, _MAX_CUT_QUANTILE),
+            first_useful_fold=first_fold + skipped_fold_count,
             log_evalue=float(test.compute_log_evalue(counts)),
         )
 
-    def build_selected_model(self, quantiles: FloatArray, cut: float) -> SpectrumModel | None:
-        """Model the selected spectrum in which a peak is clearest, for `cut` or a tighter one.
+    def build_selected_model(self, quantiles: FloatArray, outcome: Outcome) -> SpectrumModel | None:
+        """Model the selected spectrum in which a peak is clearest, at the `outcome`'s cut or below.
 
-        The background of a loose cut can hide a signal's shape.
+        The background of a loose cut, or of an untrained fold, can hide a signal's shape.
         """
-        is_tested, (center, resolution) = self.folds >= self.tested_folds.start, self.hypothesis[:2]
-        cuts = np.unique(np.maximum(cut * _CUT_FRACTIONS, _MIN_SELECTED_EVENTS / is_tested.sum()))
+        is_tested, (center, resolution) = (
+            self.folds >= outcome.first_useful_fold,
+            self.hypothesis[:2],
+        )
+        cuts = outcome.best_efficiency * _CUT_FRACTIONS
+        cuts = np.unique(np.maximum(cuts, _MIN_SELECTED_EVENTS / is_tested.sum()))
         models = (
             build_efficiency_model(self.mass[is_tested], is_selected[is_tested], center, resolution)
             for is_selected in quantiles <= cuts[:, None]

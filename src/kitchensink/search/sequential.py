@@ -1,13 +1,13 @@
 """Scoring each fold of a window with a classifier that was trained on earlier folds only."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kitchensink._utils.seeds import derive_seed
-from kitchensink.events.window import MassWindow
+from kitchensink._utils.seeds import create_rng, derive_seed
+from kitchensink.events.window import SIGNAL_REGION, MassWindow
 from kitchensink.search.ranking import assign_folds, compute_quantiles
 from kitchensink.weak.classifier import Classifier, predict_mean_probability
 from kitchensink.weak.decorrelation import Decorrelation, compute_sideband_weights
@@ -15,6 +15,7 @@ from kitchensink.weak.engines import Member
 from kitchensink.weak.training_set import TrainingSet
 
 _TRAINING_ONLY_FRACTION = 0.2  # of the folds
+_MAX_SIDEBAND_RATIO = 2.5
 
 
 def list_tested_folds(fold_count: int) -> range:
@@ -73,18 +74,35 @@ class FoldedWindow:
         ]
         return np.concatenate([self.codes[:, part] for part in slices], axis=1)
 
+    def _thin_sidebands(self, rng: np.random.Generator) -> FoldedWindow:
+        """Subsample a sideband that has over _MAX_SIDEBAND_RATIO times the signal region's events.
+
+        The other sideband and the signal region then set the training's statistical error.
+        """
+        regions = self.window.assign_regions(self.mass)
+        counts = np.bincount(regions, minlength=3)
+        fractions = _MAX_SIDEBAND_RATIO * counts[SIGNAL_REGION] / counts.clip(min=1)
+        if fractions.min() >= 1:
+            return self
+        kept = np.flatnonzero(rng.random(len(regions)) < fractions[regions])
+        columns = {name: getattr(self, name)[kept] for name in ("rows", "mass", "folds")}
+        return replace(self, codes=self.codes.take(kept, axis=1), **columns)
+
+    def _build_training_set(self, stop_fold: int) -> TrainingSet:
+        mass = self.mass[self.folds < stop_fold]
+        sidebands, region = np.split(mass, [(~self.window.is_in_signal_region(mass)).sum()])
+        weights = np.append(compute_sideband_weights(sidebands, region), np.ones(len(region)))
+        return TrainingSet.from_codes(self._select_codes(0, stop_fold), len(sidebands), weights)
+
     def fit_models(self, classifier: Classifier, seed: int) -> dict[int, Sequence[Member]]:
         """Fit one ensemble for each tested fold, on the folds before it."""
-        models = {}
-        for fold in self.tested_folds:
-            mass = self.mass[self.folds < fold]
-            sidebands, region = np.split(mass, [(~self.window.is_in_signal_region(mass)).sum()])
-            weights = np.append(compute_sideband_weights(sidebands, region), np.ones(len(region)))
-            training_set = TrainingSet.from_codes(
-                self._select_codes(0, fold), len(sidebands), weights
-            )
-            models[fold] = classifier.fit(training_set, derive_seed(seed, self.window.center, fold))
-        return models
+        center = self.window.center
+        thinned = self._thin_sidebands(create_rng(seed, "sidebands", center))
+        stages = (
+            (thinned._build_training_set(fold), derive_seed(seed, center, fold))
+            for fold in self.tested_folds
+        )
+        return dict(zip(self.tested_folds, classifier.iter_fits(stages), strict=True))
 
     def score_events(
         self,

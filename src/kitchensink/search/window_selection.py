@@ -16,7 +16,7 @@ from kitchensink.search.predictability import select_columns
 from kitchensink.search.sequential import FoldedWindow
 from kitchensink.search.settings import SearchData, SearchSettings
 from kitchensink.stats.spectra.histogram import is_in_intervals
-from kitchensink.weak.binning import encode_events, estimate_edges
+from kitchensink.weak.binning import WINDOW_EDGE_ROWS, encode_events, estimate_edges
 from kitchensink.weak.recipes import Subspace
 
 MIN_REGION_EVENTS = 100  # in each sideband and in the signal region
@@ -78,7 +78,7 @@ def select_window(
         )
     rows = data.select_rows(*windows[0].mass_range)
     events = events.take(rows)
-    edges = estimate_edges(events, names, settings.seed, classifier.n_threads)
+    edges = estimate_edges(events, names, settings.seed, classifier.n_threads, WINDOW_EDGE_ROWS)
     codes = encode_events(events, names, edges, classifier.n_threads)
 
     checks: list[Check] = []

@@ -18,10 +18,12 @@ type FloatArray = NDArray[np.float64]
 
 # Ranks are in units of the background that a cut keeps in the signal region, over all folds.
 _RANK_EDGES = np.append(0, 2.0 ** np.arange(1, 15))
-_PROFILE_HALF_WIDTHS = 4.0 * 3 ** np.arange(7)
-_PROFILE_HEIGHTS = np.array([0.4, 0.75, 0.95])
+_PROFILE_HALF_WIDTHS = 3.0 * 3 ** np.arange(8)
+# A profile suits the signal that has about this significance in the events within its half width.
+_PROFILE_SIGNIFICANCES = np.array([4.0, 12.0])
+_BACKGROUND_FACTOR = 2.0  # the best lambda is about S / (S + this * B)
 # The fraction of the tested folds before a profile starts to rise, and over which it rises.
-_RAMP_STARTS, _RAMP_LENGTH = np.array([-1.0, 0.4, 0.7]), 0.3
+_RAMP_STARTS, _RAMP_LENGTH = np.array([-1.0, 0.1, 0.5]), 0.3
 _MAX_QUANTILE = 0.5
 _TOY_BATCH_SIZE = 1000
 _get_thread_controller = functools.cache(ThreadpoolController)  # it reads all loaded libraries
@@ -32,14 +34,19 @@ def get_quantile_edges(signal_region_count: int) -> FloatArray:
     return np.minimum(_RANK_EDGES / signal_region_count, _MAX_QUANTILE)
 
 
-def _build_profiles(fold_count: int) -> FloatArray:
-    """Return lambda[(half width, height, ramp), fold, rank bin], each in [0, 1)."""
-    ranks = (_RANK_EDGES[1:] + _RANK_EDGES[:-1]) / 2
-    rank_factors = 1 / (1 + (ranks / _PROFILE_HALF_WIDTHS[:, None]) ** 2)
+def _build_ramps(fold_count: int) -> FloatArray:
     progress = np.arange(1, fold_count + 1) / fold_count
-    ramps = ((progress - _RAMP_STARTS[:, None]) / _RAMP_LENGTH).clip(0, 1)
-    profiles = np.einsum("wr,h,sf->whsfr", rank_factors, _PROFILE_HEIGHTS, ramps)
-    return profiles.reshape(-1, fold_count, len(ranks))
+    return ((progress - _RAMP_STARTS[:, None]) / _RAMP_LENGTH).clip(0, 1)
+
+
+def _build_profiles(fold_count: int) -> FloatArray:
+    """Return lambda[(half width, significance, ramp), fold, rank bin], each in [0, 1)."""
+    ranks, widths = (_RANK_EDGES[1:] + _RANK_EDGES[:-1]) / 2, _PROFILE_HALF_WIDTHS[:, None]
+    rank_factors = 1 / (1 + (ranks / widths) ** 2)
+    signal_counts = _PROFILE_SIGNIFICANCES * np.sqrt(widths) + _PROFILE_SIGNIFICANCES**2 / 3
+    ramps = _build_ramps(fold_count)
+    ratios = np.einsum("wr,wz,sf->wzsfr", rank_factors, signal_counts / widths, ramps)
+    return (ratios / (ratios + _BACKGROUND_FACTOR)).reshape(-1, fold_count, len(ranks))
 
 
 class Contrast(NamedTuple):
@@ -139,10 +146,13 @@ class MixtureTest:
         """Return log E for counts [..., fold, rank bin, mass bin]."""
         return logsumexp(self._compute_profile_terms(counts), axis=-1, b=1 / len(self.log_factors))
 
-    def find_best_rank(self, counts: NDArray[np.integer]) -> float:
-        """Return the half width of the profile that contributes most to E."""
-        terms = self._compute_profile_terms(counts).reshape(len(_PROFILE_HALF_WIDTHS), -1)
-        return float(_PROFILE_HALF_WIDTHS[logsumexp(terms, axis=1).argmax()])
+    def find_best_profile(self, counts: NDArray[np.integer]) -> tuple[float, int]:
+        """Return the half width that contributes most to E, and likewise the ramp's middle fold."""
+        shape = len(_PROFILE_HALF_WIDTHS), -1, len(_RAMP_STARTS)
+        terms = self._compute_profile_terms(counts).reshape(shape)
+        ramp = _build_ramps(len(counts))[logsumexp(terms, axis=(0, 1)).argmax()]
+        half_width = _PROFILE_HALF_WIDTHS[logsumexp(terms, axis=(1, 2)).argmax()]
+        return float(half_width), int(np.argmax(ramp >= 0.5))
 
     def draw_toys(
         self, sizes: NDArray[np.integer], is_tilted: NDArray[np.bool], rng: np.random.Generator

@@ -14,6 +14,7 @@ from kitchensink.stats.unweighting import drop_uniform_weights
 
 N_BINS = 255
 MAX_EDGE_ROWS = 100_000
+WINDOW_EDGE_ROWS = 20_000  # enough for codes that a decorrelation requantises
 _TILE_ROWS = 208  # not a power of two, which would map all features to the same cache set
 _GROUP_WIDTH = 16  # features per pass, so that each cache line of a row-major table is read once
 
@@ -52,9 +53,11 @@ def _compute_edges(
     )
 
 
-def sample_edge_rows(n_rows: int, rng: np.random.Generator) -> NDArray[np.intp]:
-    """Draw the sorted indices of at most MAX_EDGE_ROWS rows, for `find_edges`."""
-    return np.sort(rng.choice(n_rows, min(n_rows, MAX_EDGE_ROWS), replace=False))
+def sample_edge_rows(
+    n_rows: int, rng: np.random.Generator, max_rows: int = MAX_EDGE_ROWS
+) -> NDArray[np.intp]:
+    """Draw the sorted indices of at most `max_rows` rows, for `find_edges`."""
+    return np.sort(rng.choice(n_rows, min(n_rows, max_rows), replace=False))
 
 
 def find_edges(
@@ -146,10 +149,14 @@ def encode_features(
 
 
 def estimate_edges(
-    events: EventTable, names: Sequence[str], seed: int, n_threads: int = 1
+    events: EventTable,
+    names: Sequence[str],
+    seed: int,
+    n_threads: int = 1,
+    max_rows: int = MAX_EDGE_ROWS,
 ) -> NDArray[np.float64]:
     """Apply `find_edges` to the features `names` of a random subset of `events`."""
-    subset = events.take(sample_edge_rows(len(events), create_rng(seed, "edges")))
+    subset = events.take(sample_edge_rows(len(events), create_rng(seed, "edges"), max_rows))
     weights = drop_uniform_weights(subset.weights)
     return find_edges(subset.read_features(names), np.arange(len(subset)), n_threads, weights)
 

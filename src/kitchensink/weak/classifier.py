@@ -1,7 +1,8 @@
 """Ensembles on bin codes. Each member has its own seed, so the thread count changes no result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TypedDict
 
 import numpy as np
@@ -52,23 +53,48 @@ class Classifier:
 
     def fit(self, training: TrainingSet, seed: int) -> Sequence[Member]:
         """Fit and return the members, for `predict_mean_probability`."""
+        return next(self.iter_fits([(training, seed)]))
+
+    def iter_fits(self, stages: Iterable[tuple[TrainingSet, int]]) -> Iterator[Sequence[Member]]:
+        """Yield the members for each of `stages`, which are growing training sets with a seed.
+
+        The sensitive recipe continues from the boxes of the previous stage.
+        """
         if self.engine not in ENGINES:
             raise ConfigError(f"engine must be one of {', '.join(ENGINES)}; got {self.engine!r}.")
-        self.subspace.check_indices(len(training.codes))
-        if isinstance(self.recipe, Recipe):
+        if isinstance(self.recipe, BoxRecipe):
+            yield from self._iter_box_fits(stages, self.recipe)
+            return
+        for training, seed in stages:
+            self.subspace.check_indices(len(training.codes))
             fitter = ENGINES[self.engine](training, self.recipe, self.subspace, self.n_threads)
-            return self._fit_members(fitter, seed)
+            yield self._fit_members([fitter] * self.n_members, seed)
+
+    def _iter_box_fits(
+        self, stages: Iterable[tuple[TrainingSet, int]], recipe: BoxRecipe
+    ) -> Iterator[Sequence[Member]]:
         # Imported here so that the paper's recipe does not load scipy.special.
-        from kitchensink.weak.boxes.fitting import create_box_fitter, weight_members
+        from kitchensink.weak.boxes import fitting, inheritance, residuals
 
-        with limit_threads("blas"):
-            box_fitter = create_box_fitter(training, self.recipe, self.subspace)
-            return weight_members(self._fit_members(box_fitter, seed), self.recipe)
+        sampler, members = None, list[fitting.Boxes]()
+        for training, seed in stages:
+            self.subspace.check_indices(len(training.codes))
+            parents = inheritance.choose_parents(members, recipe, create_rng(seed, "parents"))
+            with limit_threads("blas"):
+                if not (sampler and sampler.is_sample_full):
+                    sampler = residuals.FeatureSampler(training.codes, self.subspace.columns)
+                fitter = fitting.create_box_fitter(training, recipe, self.subspace, sampler)
+                fitters = [partial(fitter, parent=parent) for parent in parents]
+                fitters += [partial(fitter, parent=None)] * (self.n_members - len(parents))
+                members = fitting.weight_members(self._fit_members(fitters, seed), recipe)
+            yield members
 
-    def _fit_members[Fitted: Member](self, fitter: MemberFitter[Fitted], seed: int) -> list[Fitted]:
+    def _fit_members[Fitted: Member](
+        self, fitters: Sequence[MemberFitter[Fitted]], seed: int
+    ) -> list[Fitted]:
         def fit_member(index: int) -> Fitted:
             rng = create_rng(seed, "member", index)
-            return fitter(self.subspace.draw_columns(rng), rng)
+            return fitters[index](self.subspace.draw_columns(rng), rng)
 
         return map_threads(fit_member, range(self.n_members), self.n_threads)
 

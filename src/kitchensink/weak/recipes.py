@@ -43,6 +43,13 @@ class BoxRecipe:
     favoured_odds: float = 6.0  # the prior odds of a cut on a column in `Subspace.favoured`
     log_weight_range: float = 6.0  # log(weight of the best box / weight at zero evidence)
     pseudocount: float = 4.0  # added to a box's row count, to shrink the values of small boxes
+    # On a growing training set, most members continue from a box of the previous fit.
+    restart_fraction: float = 0.25  # of the members, which start from random boxes instead
+    parent_log_odds: float = 2.0  # of the best member being a parent, over one at zero evidence
+
+    def shorten_chains(self) -> BoxRecipe:
+        """Return the recipe of a member that starts from a parent's box."""
+        return replace(self, chain_count=6, sweep_count=2, initial_inverse_temperature=0.6)
 
 
 RECIPES: dict[str, Recipe | BoxRecipe] = {"paper": Recipe(), "sensitive": BoxRecipe()}

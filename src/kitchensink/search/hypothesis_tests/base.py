@@ -54,6 +54,8 @@ class Outcome:
         The serialized classifiers.
     spectrum : dict of str to list
         The bins of the inclusive fit, as columns of `ScanResult.spectra`.
+    first_useful_fold : int
+        The first fold whose ranking contributes to the excess.
     """
 
     significance: float = np.nan
@@ -69,6 +71,7 @@ class Outcome:
     selection: str = ""
     model: bytes = b""
     spectrum: dict[str, list] = field(default_factory=dict)
+    first_useful_fold: int = 0
 
 
 class HypothesisTest(ABC):

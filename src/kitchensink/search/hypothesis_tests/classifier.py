@@ -48,7 +48,7 @@ def _test_window(
     if outcome.significance >= MIN_EXCESS_SIGNIFICANCE:
         # The decorrelation tilts a step into a maximum, so the check is of a fixed selection.
         _, raw_quantiles = folded.score_events(models, rng, classifier.n_threads, raw_codes)
-        raw_model = test.build_selected_model(raw_quantiles, outcome.best_efficiency)
+        raw_model = test.build_selected_model(raw_quantiles, outcome)
         raw_significance = test.test_quantiles(raw_quantiles).significance
         # Only the fit allows for a peak in a sideband. It is the best of several cuts, so it
         # counts only if it is an excess itself.

@@ -20,7 +20,7 @@ from kitchensink.search.settings import SearchSettings
 from kitchensink.search.window_selection import exclude_columns
 from kitchensink.stats.poisson import FloatArray
 from kitchensink.stats.spectra.histogram import Interval
-from kitchensink.weak.binning import encode_events, estimate_edges
+from kitchensink.weak.binning import WINDOW_EDGE_ROWS, encode_events, estimate_edges
 from kitchensink.weak.decorrelation import Decorrelation
 
 MIN_POOL_EVENTS = 100
@@ -54,7 +54,9 @@ class PseudoData:
             pool = sidebands.select_events(window.mass_range[1] - window.signal_region[1])
             if len(pool) < MIN_POOL_EVENTS:
                 continue
-            edges = estimate_edges(pool, names, settings.seed, classifier.n_threads)
+            edges = estimate_edges(
+                pool, names, settings.seed, classifier.n_threads, WINDOW_EDGE_ROWS
+            )
             codes = encode_events(pool, names, edges, classifier.n_threads)
             decorrelation = Decorrelation.fit(codes, pool.mass)
             rng = create_rng(settings.seed, "pseudo-data", window.center)

@@ -28,6 +28,7 @@ _f32 = np.float32
 _ANSCOMBE_OFFSET = _f32(3 / 8)  # sqrt(n + 3/8) is nearly normal for a Poisson count n
 _SIZE_PENALTY = _f32(5)
 _LANES = 32
+_TILE_ROWS = 1024
 
 
 class BoxSearchProblem(NamedTuple):
@@ -44,6 +45,19 @@ class BoxSearchProblem(NamedTuple):
     min_signal: np.float32  # the lower bound of the fitted signal yield
     template_scale: np.float32  # multiplies the template count in the evidence
     penalty_row_count: np.float32  # boxes with more rows are penalised
+
+
+@non_allocating_kernel
+def fill_threshold_indices(
+    codes: NDArray[np.uint8], index_of_code: NDArray[np.uint8], out: NDArray[np.uint8]
+) -> None:
+    """Set `out[row, feature]` from `codes[feature, row]`. Padding is left as it is."""
+    for start in range(0, len(out), _TILE_ROWS):
+        tile = out[start : start + _TILE_ROWS]
+        for feature in range(len(codes)):
+            column = codes[feature, start:]
+            for row in range(len(tile)):
+                tile[row, feature] = index_of_code[column[row]]
 
 
 @inline_kernel
@@ -63,6 +77,21 @@ def _compute_evidence(
     return fitted_z * (observed_z - _f32(0.5) * fitted_z)
 
 
+@inline_kernel
+def _add_rows(
+    threshold_indices: NDArray[np.uint8],
+    weights: NDArray[np.float32],
+    rows: NDArray[np.uint32],
+    feature_count: int,
+    sums: NDArray[np.float32],
+) -> None:
+    """Fill the histogram `sums[threshold, feature]`. A constant `feature_count` is unrolled."""
+    for row in rows:
+        weight, indices = weights[row], threshold_indices[row]
+        for feature in range(feature_count):
+            sums[np.uint64(indices[feature] * FEATURE_COUNT + feature)] += weight
+
+
 @non_allocating_kernel
 def _sum_candidate_weights(
     problem: BoxSearchProblem,
@@ -73,15 +102,15 @@ def _sum_candidate_weights(
     """Set `sums[candidate]` to the sum of `weights` over the `rows` that pass that cut."""
     left_sums, right_sums = sums[: CANDIDATE_COUNT // 2], sums[CANDIDATE_COUNT // 2 :]
     left_sums[:] = 0
-    for row in rows:
-        weight, threshold_indices = weights[row], problem.threshold_indices[row]
-        for feature in range(FEATURE_COUNT):
-            left_sums[np.uint64(threshold_indices[feature] * FEATURE_COUNT + feature)] += weight
+    if len(problem.codes) <= FEATURE_COUNT // 2:  # the other half is padding
+        _add_rows(problem.threshold_indices, weights, rows, FEATURE_COUNT // 2, left_sums)
+    else:
+        _add_rows(problem.threshold_indices, weights, rows, FEATURE_COUNT, left_sums)
     cumulative = zeros(sums, FEATURE_COUNT)
     for offset in range(0, len(left_sums), FEATURE_COUNT):
         cumulative += load(left_sums, offset, FEATURE_COUNT)
         store(left_sums, offset, cumulative)
-    total = left_sums[-1]
+    total = left_sums[-FEATURE_COUNT]
     for index in range(len(left_sums)):
         right_sums[index] = max(total - left_sums[index], _f32(0))
 

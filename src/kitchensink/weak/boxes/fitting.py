@@ -17,11 +17,12 @@ from kitchensink.weak.boxes.annealing import (
     FEATURE_COUNT,
     THRESHOLD_COUNT,
     BoxSearchProblem,
+    fill_threshold_indices,
     run_chain,
 )
+from kitchensink.weak.boxes.inheritance import Parent
 from kitchensink.weak.boxes.residuals import DerivedFeatures, FeatureSampler
 from kitchensink.weak.boxes.selection import add_box_values
-from kitchensink.weak.gbdt.histogram import to_panels
 from kitchensink.weak.recipes import BoxRecipe, Subspace
 from kitchensink.weak.training_set import TrainingSet
 
@@ -53,8 +54,24 @@ def _draw_thresholds(rng: np.random.Generator) -> NDArray[np.int64]:
     return np.append((N_BINS * expit(logits)).astype(int), 255)
 
 
+def _draw_boxes(
+    log_prior: NDArray[np.float32], recipe: BoxRecipe, rng: np.random.Generator
+) -> NDArray[np.int64]:
+    """Draw the initial box of each chain. Each cut keeps 15 to 60% of the rows."""
+    shape = (recipe.chain_count, recipe.cut_count)
+    prior = np.exp(log_prior[:FEATURE_COUNT], dtype=np.float64)
+    span = rng.integers(40, 150, shape)
+    low = rng.integers(2, size=shape) * (255 - span)
+    features = rng.choice(FEATURE_COUNT, shape, p=prior / prior.sum())
+    return np.stack([features, low, low + span], axis=2)
+
+
 def _sample_boxes(
-    problem: BoxSearchProblem, has_event_weights: bool, recipe: BoxRecipe, rng: np.random.Generator
+    problem: BoxSearchProblem,
+    initial_boxes: NDArray[np.int64],
+    has_event_weights: bool,
+    recipe: BoxRecipe,
+    rng: np.random.Generator,
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """Run all chains, and concatenate the outputs of `run_chain` for their last sweeps."""
     cut_count = recipe.cut_count
@@ -62,14 +79,7 @@ def _sample_boxes(
     schedule = np.linspace(recipe.initial_inverse_temperature, 1, burn_in_steps)
     inverse_temperatures = np.append(schedule, np.ones(cut_count)).astype(np.float32)
     noise_pool = rng.gumbel(size=_NOISE_POOL_SIZE + CANDIDATE_COUNT).astype(np.float32)
-    offsets = rng.integers(_NOISE_POOL_SIZE, size=(recipe.chain_count, len(inverse_temperatures)))
-
-    shape = (recipe.chain_count, cut_count)
-    prior = np.exp(problem.log_prior[:FEATURE_COUNT], dtype=np.float64)
-    span = rng.integers(40, 150, shape)  # each initial cut keeps 15 to 60% of the rows
-    low = rng.integers(2, size=shape) * (255 - span)
-    features = rng.choice(FEATURE_COUNT, shape, p=prior / prior.sum())
-    initial_boxes = np.stack([features, low, low + span], axis=2)
+    offsets = rng.integers(_NOISE_POOL_SIZE, size=(len(initial_boxes), len(inverse_temperatures)))
     dispersions = np.empty((2, CANDIDATE_COUNT), np.float32) if has_event_weights else None
     chains = [
         run_chain(problem, dispersions, box, inverse_temperatures, noise_pool, chain_offsets)
@@ -92,9 +102,9 @@ def _build_log_prior(
 
 
 def create_box_fitter(
-    training: TrainingSet, recipe: BoxRecipe, subspace: Subspace
-) -> Callable[[NDArray[np.intp], np.random.Generator], Boxes]:
-    """Create the function that fits one member."""
+    training: TrainingSet, recipe: BoxRecipe, subspace: Subspace, sampler: FeatureSampler
+) -> Callable[[NDArray[np.intp], np.random.Generator, Parent | None], Boxes]:
+    """Create the function that fits one member, from random boxes or from a parent's."""
     codes, template_count = training.codes, training.template_count
     class_weights = np.split(training.weights, [template_count])
     weights = np.concatenate([part / part.mean() for part in class_weights], dtype=np.float32)
@@ -105,20 +115,22 @@ def create_box_fitter(
     data_count = len(weights) - template_count
     min_signal = min(recipe.min_significance * np.sqrt(data_count), recipe.min_signal_cap)
     penalty_row_count = max(recipe.penalty_row_fraction * len(weights), 10 * min_signal)
-    sampler, favoured = FeatureSampler(codes, subspace.columns), np.array(subspace.favoured, int)
+    favoured = np.array(subspace.favoured, int)
 
-    def fit_member(columns: NDArray[np.intp], rng: np.random.Generator) -> Boxes:
+    def fit_member(
+        columns: NDArray[np.intp], rng: np.random.Generator, parent: Parent | None
+    ) -> Boxes:
         unfavoured = np.setdiff1d(columns, favoured)
         pool = unfavoured if len(unfavoured) else columns
-        features = sampler.draw_features(favoured, pool, FEATURE_COUNT, rng)
+        kept = parent.list_features() if parent else ()
+        features = sampler.draw_features(favoured, pool, FEATURE_COUNT, rng, *kept)
         member_codes, thresholds = features.transform_codes(codes), _draw_thresholds(rng)
         index_of_code = np.searchsorted(thresholds, np.arange(256)).astype(np.uint8)
-        padded_features = np.arange(FEATURE_COUNT) % len(features)
-        # By feature, since `take` converts its indices to eight bytes each.
-        threshold_indices = np.stack([index_of_code.take(column) for column in member_codes])
+        threshold_indices = np.zeros((codes.shape[1], FEATURE_COUNT), np.uint8)
+        fill_threshold_indices(member_codes, index_of_code, threshold_indices)
         problem = BoxSearchProblem(
             codes=member_codes,
-            threshold_indices=to_panels(threshold_indices, padded_features)[0],
+            threshold_indices=threshold_indices,
             thresholds=thresholds,
             weights=weights,
             square_weights=square_weights,
@@ -129,7 +141,15 @@ def create_box_fitter(
             template_scale=np.float32(recipe.template_scale),
             penalty_row_count=np.float32(penalty_row_count),
         )
-        boxes, statistics = _sample_boxes(problem, training.has_event_weights, recipe, rng)
+        member_recipe = recipe.shorten_chains() if parent else recipe
+        if parent:  # each chain replaces the cuts in another order
+            box = parent.translate_box(features)
+            boxes = np.array([rng.permutation(box) for _ in range(member_recipe.chain_count)])
+        else:
+            boxes = _draw_boxes(problem.log_prior, recipe, rng)
+        boxes, statistics = _sample_boxes(
+            problem, boxes, training.has_event_weights, member_recipe, rng
+        )
         evidence, data, background = statistics.T
         excess = np.maximum(data - background, 0) / (data + background + recipe.pseudocount)
         return Boxes(features, boxes, evidence, excess / 2)
@@ -142,11 +162,11 @@ def weight_members(members: Sequence[Boxes], recipe: BoxRecipe) -> list[Boxes]:
 
     The evidence is normalised to its maximum, so many boxes contribute even for a strong signal.
     """
-    evidence = np.stack([member.evidence for member in members])
-    max_evidence = evidence.max()
-    weights = np.exp(recipe.log_weight_range * (evidence - max_evidence) / max(max_evidence, 1))
-    weights *= len(members) / weights.sum()
+    max_evidence = max(member.evidence.max() for member in members)
+    scale = recipe.log_weight_range / max(max_evidence, 1)
+    weights = [np.exp(scale * (member.evidence - max_evidence)) for member in members]
+    factor = len(members) / sum(map(np.sum, weights))
     return [
-        replace(member, values=member.values * box_weights)
+        replace(member, values=member.values * box_weights * factor)
         for member, box_weights in zip(members, weights, strict=True)
     ]

@@ -18,6 +18,7 @@ _NORMAL_SCORES = np.rint(256 * ndtri((np.arange(N_BINS) + 0.5) / N_BINS)).astype
 _MAX_SAMPLE_ROWS = 2000
 _MAX_SLOPE = 20  # keeps residuals within 16 bits
 _MAX_CORRELATION = 0.98  # above this, a residual is mostly quantisation error
+_NO_COLUMNS, _NO_PAIRS = np.empty(0, np.intp), np.empty((0, 2), np.intp)
 
 
 @kernel
@@ -93,14 +94,23 @@ class FeatureSampler:
         np.fill_diagonal(similarity, 1)
         self.similarity, self.redundancy = similarity, similarity.sum(axis=0)
 
+    @property
+    def is_sample_full(self) -> bool:
+        """Whether more rows would give no larger subsample."""
+        return self.sample_codes.shape[1] >= _MAX_SAMPLE_ROWS // 2
+
     def draw_features(
         self,
         required: NDArray[np.intp],
         pool: NDArray[np.intp],
         max_count: int,
         rng: np.random.Generator,
+        kept_columns: NDArray[np.intp] = _NO_COLUMNS,
+        kept_pairs: NDArray[np.intp] = _NO_PAIRS,
     ) -> DerivedFeatures:
         """Draw up to `max_count` features: `required`, then equally many columns and residuals.
+
+        The columns include `kept_columns`, and the residuals start with those of `kept_pairs`.
 
         A column of `pool` is drawn in inverse proportion to its summed similarity to the pool, so
         that a large correlated group, such as 978 EFPs, does not dominate.
@@ -109,14 +119,18 @@ class FeatureSampler:
         weights = 1 / self.similarity[np.ix_(pool, pool)].sum(axis=0)
         probabilities = weights / weights.sum()
         count = min((max_count - len(required)) // 2, len(pool))
-        direct = rng.choice(pool, count, replace=False, p=probabilities)
+        direct = self.columns[rng.choice(pool, count, replace=False, p=probabilities)]
+        kept_columns = np.setdiff1d(kept_columns, required)
+        direct = np.append(kept_columns, direct[~np.isin(direct, kept_columns)])[:count]
         responses = rng.choice(pool, count, replace=False, p=probabilities)
         similarity = self.similarity[responses]
         is_distinct = similarity < _MAX_CORRELATION**8
         affinity = np.sqrt(similarity) * is_distinct / self.redundancy + 1e-12
-        regressors = [rng.choice(len(row), p=row / row.sum()) for row in affinity]
+        regressors = np.array([rng.choice(len(row), p=row / row.sum()) for row in affinity])
+        drawn_pairs = np.stack([responses, regressors], axis=1)
+        pairs = np.concatenate([np.searchsorted(self.columns, kept_pairs), drawn_pairs])[:count]
+        responses, regressors = pairs.T
         slopes = self.covariance[responses, regressors] / self.variance[regressors]
         slopes = np.where(responses == regressors, 0, slopes.clip(-_MAX_SLOPE, _MAX_SLOPE))
-        pairs = self.columns[np.stack([responses, regressors], axis=1)]
-        columns = np.union1d(required, self.columns[direct]).astype(int)
-        return DerivedFeatures.fit(columns, pairs, slopes, self.sample_codes)
+        columns = np.union1d(required, direct).astype(int)
+        return DerivedFeatures.fit(columns, self.columns[pairs], slopes, self.sample_codes)
