@@ -1,5 +1,6 @@
-"""Reading the .npz archives of a stored search, which may come from somebody else."""
+"""The .npz archives of a stored search. One that is read may come from somebody else."""
 
+import io
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,6 +10,17 @@ import numpy as np
 
 from kitchensink.errors import InputError, KitchensinkError
 from kitchensink.io.stored import check_archive, check_version
+
+
+def build_archive(arrays: Mapping[str, np.ndarray]) -> bytes:
+    """`np.savez_compressed` with the fastest compression, which that function cannot select."""
+    with zipfile.ZipFile(
+        buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1
+    ) as file:
+        for name, array in arrays.items():
+            with file.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+    return buffer.getvalue()
 
 
 @contextmanager

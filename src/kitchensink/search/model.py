@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from kitchensink.events.table import EventTable
 from kitchensink.events.window import MassWindow
 from kitchensink.io.stored import FORMAT_VERSION
-from kitchensink.search.archive import open_archive
+from kitchensink.search.archive import build_archive, open_archive
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.weak.binning import N_BINS, encode_features
 from kitchensink.weak.classifier import Classifier, predict_mean_probability
@@ -112,8 +112,7 @@ class WindowModel:
             "fold_scores": np.concatenate(self.fold_scores),
             "fold_sizes": np.array([len(scores) for scores in self.fold_scores]),
         }
-        np.savez_compressed(buffer := io.BytesIO(), allow_pickle=False, **arrays)
-        return buffer.getvalue()
+        return build_archive(arrays)
 
     @classmethod
     def from_bytes(cls, content: bytes, source: str) -> WindowModel:

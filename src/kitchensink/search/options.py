@@ -144,7 +144,8 @@ class SearchOptions(HypothesisOptions):
         define_optional_key("The masses to test. Give either this or `mass_range`.")
     )
     mass_range: Annotated[list[Mass], bound_list(2, 2)] | None = define_optional_key(
-        "The lowest and the highest mass to test. Hypotheses are placed one resolution apart."
+        "The lowest and the highest mass to test. Hypotheses are at both ends, and on a fixed "
+        "grid between them, at most one resolution apart."
     )
     resolution: Annotated[float, bound_number(ge=MIN_RESOLUTION, le=MAX_RESOLUTION)] | None = (
         define_optional_key(

@@ -190,7 +190,7 @@ def scan(
     column_roles : mapping of str to str, optional
         The role of each column whose inferred role is wrong.
     mass_range : (float, float), optional
-        The lowest and the highest mass to test. Hypotheses are placed one resolution apart.
+        The lowest and the highest mass to test. Hypotheses are at most one resolution apart.
     resolution : float, optional
         The standard deviation of a narrow peak as a fraction of its mass. The default is
         `width` / 2.86 if that is given, and 0.04 otherwise.

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.settings import SearchData
@@ -20,12 +21,16 @@ COLUMNS = [
 _FULL_SPECTRUM_BINS = (20, 400)  # the fewest and the most
 
 
-def _build_rows(
-    stage: str, low: FloatArray, high: FloatArray, counts: np.ndarray, **columns: object
-) -> pd.DataFrame:
-    rows = {"stage": stage, "low": low, "high": high, "observed": counts.astype(int)}
-    rows["observed_low"], rows["observed_high"] = compute_poisson_interval(counts)
-    return pd.DataFrame(rows | columns)
+def _build_columns(
+    stage: str, low: FloatArray, high: FloatArray, counts: np.ndarray, **others: ArrayLike
+) -> dict[str, list]:
+    columns: dict[str, ArrayLike] = {"stage": stage, "low": low, "high": high}
+    columns["observed"] = counts.astype(int)
+    columns["observed_low"], columns["observed_high"] = compute_poisson_interval(counts)
+    return {
+        name: np.broadcast_to(values, len(low)).tolist()
+        for name, values in (columns | others).items()
+    }
 
 
 def build_full_spectrum(masses: Masses, hypothesis: Hypothesis) -> pd.DataFrame:
@@ -37,16 +42,16 @@ def build_full_spectrum(masses: Masses, hypothesis: Hypothesis) -> pd.DataFrame:
     edges = np.geomspace(low, high, 1 + int(np.clip(bin_count, *_FULL_SPECTRUM_BINS)))
     edges = align_edges(edges, mass)
     counts = np.diff(count_below(mass, edges))
-    return _build_rows("full", edges[:-1], edges[1:], counts, signal_region=False)
+    return pd.DataFrame(_build_columns("full", edges[:-1], edges[1:], counts, signal_region=False))
 
 
-def build_fit_spectrum(stage: str, model: SpectrumModel, hypothesis: Hypothesis) -> pd.DataFrame:
+def build_fit_spectrum(stage: str, model: SpectrumModel, hypothesis: Hypothesis) -> dict[str, list]:
     """Tabulate the best fit with a signal. `expected` is its background, with any other peaks."""
     spectrum, fit = model.spectrum, model.best_fit[1]
     signal = fit.signal_count * model.template
     expected, order = fit.mean - signal, len(fit.coefficients)
     deviations = model.fitter.factorize_covariance(fit)[:, :order] @ fit.jacobian[:order]
-    return _build_rows(
+    return _build_columns(
         stage,
         spectrum.low,
         spectrum.high,
@@ -68,7 +73,7 @@ def build_category_spectra(
 ) -> pd.DataFrame:
     """Tabulate each category's fit, after their sum over the range that all of them cover."""
     parts = [
-        build_fit_spectrum("category", model, hypothesis).assign(category=label)
+        pd.DataFrame(build_fit_spectrum("category", model, hypothesis)).assign(category=label)
         for label, model in models.items()
     ]
     low, high = max(part.low.min() for part in parts), min(part.high.max() for part in parts)
@@ -91,7 +96,7 @@ def build_category_spectra(
         np.diff(count_below(data.categories[label].masses, edges), axis=0) for label in models
     ]
     observed, expected = np.sum(counts, axis=0)[0].round(), rebin_column("expected").sum(axis=0)
-    total = _build_rows(
+    total = _build_columns(
         "inclusive",
         edges[0],
         edges[1],
@@ -107,4 +112,4 @@ def build_category_spectra(
         family=f"sum of {len(parts)} categories" if len(parts) > 1 else parts[0].family.iloc[0],
         category="",
     )
-    return pd.concat([total, *parts], ignore_index=True)
+    return pd.concat([pd.DataFrame(total), *parts], ignore_index=True)

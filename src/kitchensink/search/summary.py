@@ -46,8 +46,8 @@ def _find_ranking(trials: Sequence[Trial]) -> Trial | None:
 def _sum_fitted_signal(outcome: Outcome) -> float:
     if not outcome.spectrum:
         return np.nan
-    rows = pd.DataFrame(outcome.spectrum)
-    return float(rows.fitted_signal[rows.stage == rows.stage.iloc[-1]].sum())
+    stages = np.array(outcome.spectrum["stage"])
+    return float(np.sum(outcome.spectrum["fitted_signal"], where=stages == stages[-1]))
 
 
 def _build_row(trials: Sequence[Trial], trial_count: float) -> dict[str, object]:
@@ -110,7 +110,9 @@ def build_selected_spectrum(
         if model := build_efficiency_model(mass, is_selected, *shape[:2], region):
             # The test's efficiency is a power law. With one more coefficient it could be a peak.
             model = replace(model, spare_order=0)
-            spectrum = spectrum_tables.build_fit_spectrum("selected", model, hypothesis)
+            spectrum = pd.DataFrame(
+                spectrum_tables.build_fit_spectrum("selected", model, hypothesis)
+            )
             return point, spectrum.assign(working_point=point, inclusive=model.spectrum.exposure)
     return best, None
 

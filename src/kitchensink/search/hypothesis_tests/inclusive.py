@@ -78,7 +78,7 @@ class InclusiveTest(HypothesisTest):
             significance,
             unchecked_significance=significance * model.error_scale,
             checks=[_check_error_scale("error_scale", model)],
-            spectrum=build_fit_spectrum("inclusive", model, hypothesis).to_dict("list"),
+            spectrum=build_fit_spectrum("inclusive", model, hypothesis),
         )
         if not _is_usable(model):
             outcome = replace(outcome, significance=float("nan"), cause=POOR_FIT)

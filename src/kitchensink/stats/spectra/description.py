@@ -6,6 +6,7 @@ The tested signal's template is always free, so no choice here depends on its am
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import chdtrc, chdtri, ndtr
@@ -136,12 +137,17 @@ def _iter_moves(
             yield fitter.fit(fit.family, peaks, template, start=fit)
 
 
-def _has_resolved_peaks(fit: Fit) -> bool:
-    """Overlapping peaks, or too many, could build any shape, such as a spectrum above a cut."""
+def _has_resolved_peaks(spectrum: Spectrum, fit: Fit) -> bool:
+    """Overlapping peaks, or too many, could build any shape, such as a spectrum above a cut.
+
+    A peak counts as at least one bin wide, since a narrower one can fill any two adjacent bins.
+    """
+    bin_width = spectrum.length / len(spectrum)
+    shapes = [(peak.position, max(peak.width, bin_width)) for peak in fit.peaks]
     free_bin_count = len(fit.mean) - len(fit.coefficients) - 3 * count_shapes(fit.peaks)
     return free_bin_count >= MIN_FREE_BINS and all(
-        abs(first.position - second.position) > _MIN_SEPARATION * (first.width + second.width)
-        for first, second in itertools.combinations(fit.peaks, 2)
+        abs(position - other_position) > _MIN_SEPARATION * (width + other_width)
+        for (position, width), (other_position, other_width) in itertools.combinations(shapes, 2)
     )
 
 
@@ -154,7 +160,7 @@ def add_peaks(
         fit = _descend_orders(fitter, fit, orders, template)
         moves = _iter_moves(fitter, fit, orders, template, min_offset) if move < _MAX_MOVES else ()
         candidates = [_descend_orders(fitter, start, orders, template) for start in moves]
-        resolved = (candidate for candidate in candidates if _has_resolved_peaks(candidate))
+        resolved = filter(partial(_has_resolved_peaks, spectrum), candidates)
         best = min(resolved, key=compute_cost, default=fit)
         min_gain = _MIN_GAIN_FRACTION * max(fit.deviance - 2 * len(spectrum), 0)
         if compute_cost(best) >= compute_cost(fit) - min_gain:
