@@ -7,6 +7,8 @@ import uproot
 
 from kitchensink.errors import ConfigError, InputError
 from kitchensink.search import scan
+from kitchensink.stats.spectra.building import ModelBuilder
+from kitchensink.stats.spectra.histogram import Spectrum
 from tests.helpers import masses, spectra
 from validation import backgrounds
 
@@ -28,6 +30,14 @@ def test_edge_of_the_spectrum_is_no_narrow_excess(shape, count):
     excesses = scan_masses(mass).excesses.query("status == 'accepted' and global_significance > 3")
     # With few events, a triangle cannot be told from a wide peak.
     assert excesses.is_wide.all() if (shape, count) == ("endpoint", 30_000) else excesses.empty
+
+
+def test_narrow_peaks_in_adjacent_bins_do_not_describe_a_cut():
+    counts = [2, 0, 0, 1, 1, 0, 6, 2, 6, 5, 5, 5, 8, 8, 9073, 8884, 7384, 6227, 5527]
+    edges = 2756 + 126.5 * np.linspace(-7.5, 2, len(counts) + 1)
+    mass = np.repeat((edges[1:] + edges[:-1]) / 2, counts)
+    model = ModelBuilder().build_whole(Spectrum.from_edges(2756, 126.5, edges, mass))
+    assert model.error_scale > 2
 
 
 @pytest.mark.parametrize(

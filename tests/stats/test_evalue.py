@@ -63,6 +63,21 @@ def test_the_pvalue_covers_permutations_of_the_masses():
         assert pvalue > 0.9 * rank / toy_count
 
 
+def test_an_impure_selection_keeps_most_of_its_significance():
+    """A tenth of 4,000 selected events are signal. The score test knows the cut and the slope."""
+    totals = 25 * TOTALS
+    test = MixtureTest.from_spectrum(totals, LOG_MASS, SIGNAL, non_closure=0)
+    sizes = np.tile(np.diff(50_000 * get_quantile_edges(100_000)), (4, 1))
+    is_selected = sizes.cumsum(axis=1) <= 1024
+    excess = 0.1 * (SIGNAL / SIGNAL.sum() - SPECTRUM)
+    counts = sizes[..., None] * (SPECTRUM + is_selected[..., None] * excess)
+    root = np.sqrt(SPECTRUM)
+    line = np.vander(LOG_MASS, 2) * root[:, None]
+    expected = np.sqrt(sizes[is_selected].sum() * np.linalg.lstsq(line, excess / root)[1].item())
+    log_pvalue = test.compute_log_pvalue(np.rint(counts).astype(int), 500, np.random.default_rng(0))
+    assert 0.6 * expected < stats.norm.isf(np.exp(log_pvalue)) < expected
+
+
 def test_importance_sampling_agrees_with_plain_toys():
     rng = np.random.default_rng(0)
     test = MixtureTest.from_spectrum(TOTALS, LOG_MASS, SIGNAL, non_closure=0.05, slope=2)

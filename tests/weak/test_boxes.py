@@ -5,7 +5,8 @@ from scipy.stats import norm, spearmanr
 from kitchensink.stats.roc import Roc
 from kitchensink.weak import BoostedEnsemble
 from kitchensink.weak.binning import encode_features
-from kitchensink.weak.boxes.residuals import DerivedFeatures
+from kitchensink.weak.boxes.inheritance import Parent
+from kitchensink.weak.boxes.residuals import DerivedFeatures, FeatureSampler
 from tests.weak.mixture import generate_mixture
 
 
@@ -49,6 +50,29 @@ def test_template_mismodelling_does_not_outweigh_a_narrow_signal():
     model = BoostedEnsemble(20, recipe="sensitive").fit(x, np.arange(len(x)) < len(data))
     score = model.predict_proba(test)[:, 1]
     assert Roc.from_scores(score[1000:], score[:1000]).compute_max_sic(25) > 15
+
+
+def test_a_member_inherits_the_cuts_of_its_parent():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(40, 1500)) + rng.normal(size=1500)
+    codes = (254 * norm.cdf(z / 2**0.5)).astype(np.uint8)
+    columns, required = np.arange(40), np.array([0, 1])
+    sampler = FeatureSampler(codes, columns)
+
+    def select_rows(features, box):
+        values = features.transform_codes(codes)[box[:, 0]]
+        return (values >= box[:, 1:2]) & (values <= box[:, 2:])
+
+    for _ in range(20):
+        features = sampler.draw_features(required, columns[2:], 16, rng)
+        box = np.column_stack([rng.integers(16, size=8), np.sort(rng.integers(255, size=(8, 2)))])
+        parent = Parent(features, box)
+        child = sampler.draw_features(required, columns[2:], 16, rng, *parent.list_features())
+        assert len(child) == 16
+        assert set(child.columns) != set(features.columns)
+        np.testing.assert_array_equal(
+            select_rows(child, parent.translate_box(child)), select_rows(features, box)
+        )
 
 
 def test_residual_codes_preserve_rank():

@@ -231,9 +231,9 @@ class SpectrumModel:
         order = min(peak_fit.family.order, self.description.fit.family.order)
         preference -= PEAK_PENALTY * (order > _MAX_SMOOTH_ORDER)
         if self.parent:  # a range that ends on an edge's shoulder shows half of a peak
-            preference = min(
-                preference, self.parent._compare_description_with_edge() + PEAK_PENALTY
-            )
+            in_parent = self.parent._compare_description_with_edge() + PEAK_PENALTY
+            # The spectrum is known to have an edge, so its height is no further parameter.
+            preference = min(preference - ORDER_PENALTY, in_parent)
         if not self.spectrum.is_efficiency:
             return preference
         # A step against an efficiency's slope makes a maximum, like a peak with a low tail.

@@ -68,18 +68,23 @@ def _draw_boxes(
 
 def _sample_boxes(
     problem: BoxSearchProblem,
-    initial_boxes: NDArray[np.int64],
+    parent_box: NDArray[np.int64] | None,
     has_event_weights: bool,
     recipe: BoxRecipe,
     rng: np.random.Generator,
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """Run all chains, and concatenate the outputs of `run_chain` for their last sweeps."""
+    recipe = recipe if parent_box is None else recipe.shorten_chains()
     cut_count = recipe.cut_count
     burn_in_steps = cut_count * (recipe.sweep_count - 1)
     schedule = np.linspace(recipe.initial_inverse_temperature, 1, burn_in_steps)
     inverse_temperatures = np.append(schedule, np.ones(cut_count)).astype(np.float32)
     noise_pool = rng.gumbel(size=_NOISE_POOL_SIZE + CANDIDATE_COUNT).astype(np.float32)
-    offsets = rng.integers(_NOISE_POOL_SIZE, size=(len(initial_boxes), len(inverse_temperatures)))
+    offsets = rng.integers(_NOISE_POOL_SIZE, size=(recipe.chain_count, len(inverse_temperatures)))
+    if parent_box is None:
+        initial_boxes = _draw_boxes(problem.log_prior, recipe, rng)
+    else:  # each chain replaces the cuts in another order
+        initial_boxes = np.array([rng.permutation(parent_box) for _ in offsets])
     dispersions = np.empty((2, CANDIDATE_COUNT), np.float32) if has_event_weights else None
     chains = [
         run_chain(problem, dispersions, box, inverse_temperatures, noise_pool, chain_offsets)
@@ -141,14 +146,9 @@ def create_box_fitter(
             template_scale=np.float32(recipe.template_scale),
             penalty_row_count=np.float32(penalty_row_count),
         )
-        member_recipe = recipe.shorten_chains() if parent else recipe
-        if parent:  # each chain replaces the cuts in another order
-            box = parent.translate_box(features)
-            boxes = np.array([rng.permutation(box) for _ in range(member_recipe.chain_count)])
-        else:
-            boxes = _draw_boxes(problem.log_prior, recipe, rng)
+        parent_box = parent.translate_box(features) if parent else None
         boxes, statistics = _sample_boxes(
-            problem, boxes, training.has_event_weights, member_recipe, rng
+            problem, parent_box, training.has_event_weights, recipe, rng
         )
         evidence, data, background = statistics.T
         excess = np.maximum(data - background, 0) / (data + background + recipe.pseudocount)
