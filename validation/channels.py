@@ -166,7 +166,7 @@ def scan_null(table: ObjectTable, disabled_tests: Sequence[str]) -> dict[str, ob
     scanner = ChannelScanner(table, SearchOptions(disabled_tests=disabled_tests), 0)
     rows, mass_count = [], 0
     for name, channel in CHANNELS.items():
-        outcome, _, groups, *_ = scanner.run_tests(name, channel)
+        outcome, _, _, groups, *_ = scanner.run_tests(name, channel)
         mass_count += outcome.mass_count
         trials = [trial for group in groups for trial in group]
         rows += [

@@ -34,7 +34,7 @@ from kitchensink.search.channels.populated_masses import (
     list_populated_masses,
 )
 from kitchensink.search.channels.results import KNOWN_COLUMNS, ChannelOutcome
-from kitchensink.search.channels.screening import screen_groups
+from kitchensink.search.channels.screening import add_best_spectra, screen_groups
 from kitchensink.search.excesses import Row, build_excess_table
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.options import SearchOptions
@@ -80,6 +80,7 @@ def _filter_filled(
 class ChannelTrials(NamedTuple):
     outcome: ChannelOutcome  # without its `result`
     data: SearchData
+    settings: SearchSettings | None
     groups: list[list[Trial]]  # of each tested mass
     is_pilot: list[bool]  # whether the trials of a mass are those of `screen_groups`' pilots
     report: ColumnReport
@@ -152,7 +153,7 @@ class ChannelScanner:
         no_peaks = pd.DataFrame(columns=KNOWN_COLUMNS)
         outcome = ChannelOutcome(channel.to_dict(), len(selected), len(planned), no_peaks, None)
         if not options or not (filled := _filter_filled(planned, np.sort(selected.mass))):
-            return ChannelTrials(outcome, SearchData(selected, Background()), [], [], {})
+            return ChannelTrials(outcome, SearchData(selected, Background()), None, [], [], {})
         known = list(self._iter_known_peaks(channel, selected, options))
         events, report = add_channel_features(self.table, channel, selected)
         features = _resolve_features(report, events.features.names)
@@ -176,15 +177,15 @@ class ChannelScanner:
             known += missed
         _logger.info("Channel %s: %d events, %d masses", name, len(events), len(groups))
         outcome = outcome._replace(known_particles=pd.DataFrame(known, columns=KNOWN_COLUMNS))
-        return ChannelTrials(outcome, data, groups, is_pilot, report)
+        return ChannelTrials(outcome, data, settings, groups, is_pilot, report)
 
     def scan_channel(self, name: str, channel: ChannelSection) -> ChannelOutcome:
         """Call `run_tests`, and tabulate the trials."""
-        outcome, data, groups, is_pilot, report = self.run_tests(name, channel)
-        if not groups:
+        outcome, data, settings, groups, is_pilot, report = self.run_tests(name, channel)
+        if not settings:
             return outcome
-        columns = _resolve_features(report, data.events.features.names)["columns"]
-        names = [column for column in columns if report[column] is None]
+        groups = add_best_spectra(data, groups, settings)
+        names = [column for column in settings.features if report[column] is None]
         result = summarise_scan(data, groups, names, report, self.options.working_points)
         models = {h.center: o.model for trials in groups for h, _, o in trials if o.model}
         jet_count, rows = (channel.objects or []).count(LARGE_JET), result.excesses

@@ -21,7 +21,7 @@ from kitchensink.stats.spectra.families import LOG_POLYNOMIAL, Family
 from kitchensink.stats.spectra.fitting import compute_cost
 from kitchensink.stats.spectra.template import integrate_template
 
-MIN_PILOT_SIGNIFICANCE = 2.0
+MIN_PILOT_SIGNIFICANCE = 2.5
 _PILOT_MEMBERS, _PILOT_TOYS = 4, 100
 _PILOT_ORDERS = range(2, 9)
 
@@ -61,10 +61,7 @@ def _find_largest_significance(trials: Sequence[Trial]) -> float:
 def screen_groups(
     data: SearchData, groups: Sequence[Sequence[Hypothesis]], settings: SearchSettings
 ) -> tuple[list[list[Trial]], list[bool]]:
-    """Return the trials of each of `groups`, and whether they are pilots.
-
-    The group with the largest significance gets the full tests in any case, for the figures.
-    """
+    """Return the trials of each of `groups`, and whether they are pilots."""
     pilots = {
         t.name: _create_pilot_settings(settings, t.name) for t in list_planned_tests(settings)
     }
@@ -93,6 +90,19 @@ def screen_groups(
     is_pilot = list(map(bool, results))
     for index, hypotheses in enumerate(groups):
         results[index] = results[index] or list(iter_trials(data, hypotheses, settings))
-    while is_pilot[index := int(np.argmax(list(map(_find_largest_significance, results))))]:
-        results[index], is_pilot[index] = list(iter_trials(data, groups[index], settings)), False
     return results, is_pilot
+
+
+def add_best_spectra(
+    data: SearchData, groups: Sequence[list[Trial]], settings: SearchSettings
+) -> list[list[Trial]]:
+    """Give the pilots of the most significant group the spectra that its figure shows."""
+
+    def add_spectrum(trial: Trial) -> Trial:
+        if trial.test != InclusiveTest.name or trial.outcome.spectrum or trial.outcome.cause:
+            return trial
+        spectrum = InclusiveTest().run(data, trial.hypothesis, settings).spectrum
+        return trial._replace(outcome=replace(trial.outcome, spectrum=spectrum))
+
+    best = max(groups, key=_find_largest_significance)
+    return [list(map(add_spectrum, group)) if group is best else group for group in groups]
