@@ -47,7 +47,8 @@ def is_populated(
         count_events, (_FAR_LOWER_SIDEBAND, _LOWER_SIDEBAND, _UPPER_SIDEBAND)
     )
     mass_ratio = (1 + resolution) ** (_UPPER_SIDEBAND[0] - _LOWER_SIDEBAND[0])
-    is_falling = (far >= near) & (near >= upper * mass_ratio**_MIN_FALLING_POWER)
+    upper_bound = upper + np.sqrt(upper + 1)  # so that a few events rarely pass by chance
+    is_falling = (far >= near) & (near >= upper_bound * mass_ratio**_MIN_FALLING_POWER)
     is_in_tail = count_events(*_TAIL_SIDEBAND) <= _MAX_TAIL_FRACTION * lower
     return (lower >= MIN_SIDEBAND_EVENTS) & (is_falling | is_in_tail | (not must_fall))
 
