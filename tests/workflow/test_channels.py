@@ -1,6 +1,9 @@
 """A search of several channels in the workflow."""
 
+import re
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from kitchensink.errors import ConfigError
@@ -78,6 +81,17 @@ def test_init_and_one_command_find_the_z(tmp_path, reference_directory):
     run_cli(tmp_path, "init", reference_directory / "ntuples/uproot-HZZ.root", "-o", "all.yaml")
     process = run_cli(tmp_path, "unblind", RESULT_PATH, "--configfile", "all.yaml", "--cores", "1")
     assert "Known particle Z at 9" in process.stderr
+
+
+@pytest.mark.slow
+def test_init_and_one_command_find_the_b_meson(tmp_path, reference_directory):
+    run_cli(tmp_path, "init", *sorted(reference_directory.glob("lhcb/*.root")), "-o", "all.yaml")
+    process = run_cli(tmp_path, "unblind", "--configfile", "all.yaml", "--cores", "1")
+    assert process.returncode == 0, process.stderr
+    assert int(re.search(r"Jobs to run: (\d+)", process.stderr)[1]) <= 25
+    excess = pd.read_csv(tmp_path / "results/all/tables/search_excesses.csv").iloc[0]
+    assert excess.mass == pytest.approx(5279.7, abs=5)  # MeV, from the Particle Data Group
+    assert (excess.status, excess.global_significance > 5) == ("accepted", True)
 
 
 def test_the_job_count_does_not_grow_with_the_channels(tmp_path, monkeypatch):

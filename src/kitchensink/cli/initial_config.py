@@ -21,6 +21,7 @@ from kitchensink.search.taggers.inputs import EFP_DEGREE
 _MIN_CLUSTERED_EVENTS = 500  # of each file
 _MAX_NAME_LENGTH = 80
 _MAX_INLINE_FILES = 3
+_MAX_MASS_JOBS = 250  # a table with more masses to test becomes one channel, which is one job
 _BLIND_SEARCH_LINES = (
     "search:",
     "  blind: true  # no result until `kitchensink unblind`, which freezes these settings",
@@ -112,11 +113,16 @@ def _iter_reading_lines(files: Sequence[FileSummary], search: SearchProposal) ->
     yield f'selection: {_format_value(proposal.selection)}  # cuts, such as ["abs(eta1) < 2.1"]'
 
 
-def _iter_search_lines(file: FileSummary, search: SearchProposal) -> Iterator[str]:
+def _iter_search_lines(
+    file: FileSummary, search: SearchProposal, is_channel: bool
+) -> Iterator[str]:
     assert search.mass_range is not None
     low, high = (f"{bound:.12g}" for bound in search.mass_range)
     yield from _BLIND_SEARCH_LINES
-    yield f"  mass_range: [{low}, {high}]  # one job per step of one resolution"
+    if is_channel:
+        yield f"  # For limits or a review, replace `channels` by `mass_range: [{low}, {high}]` here."
+    else:
+        yield f"  mass_range: [{low}, {high}]  # one job per step of one resolution"
     yield f"  resolution: {search.resolution}  # a peak's standard deviation over its mass"
     if not file.proposal.is_dijet:
         yield "  mass_label: $m$"
@@ -132,10 +138,17 @@ def format_config(name: str, files: Sequence[FileSummary], key: str | None) -> s
             f"{', '.join(paths)}: too few events ({event_count}) or too narrow a mass range: "
             f"{search.format_missing_range()}. Add files; `kitchensink inspect` shows the masses."
         )
+    mass_count = math.log(search.mass_range[1] / search.mass_range[0], 1 + search.resolution)
+    is_channel = mass_count > _MAX_MASS_JOBS and bool(files[-1].proposal.mass)
+    last_line = (
+        "limits:  # on Gaussian peaks; add luminosity_fb for cross-sections, and signal samples"
+    )
+    if is_channel:
+        last_line = f"channels: auto  # one job screens all of the about {mass_count:.0f} masses"
     sections = [
         _iter_reading_lines(files, search),
-        _iter_search_lines(files[-1], search),
-        ["limits:  # on Gaussian peaks; add luminosity_fb for cross-sections, and signal samples"],
+        _iter_search_lines(files[-1], search, is_channel),
+        [last_line],
     ]
     return _join_sections(name, paths, key, sections)
 
@@ -167,6 +180,8 @@ def _join_sections(
 
 
 def _format_scope(run: Run) -> str:
+    if run.channels and len(run.channels.channels) == 1:
+        return f"searches the populated masses of {next(iter(run.channels.channels))}"
     if run.channels:
         return f"searches the populated ones of {len(run.channels.channels)} channels"
     assert run.search is not None

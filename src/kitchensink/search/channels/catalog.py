@@ -110,17 +110,12 @@ def resolve_channels(
     return dict(channels)
 
 
-def is_hadronic(channel: ChannelSection) -> bool:
-    """Test whether jets or the missing momentum limit the channel's resolution."""
-    if not channel.objects:
-        return bool(re.search("[jb]", channel.mass or "", re.IGNORECASE))
-    return not {*JET_TYPES, MISSING_MOMENTUM}.isdisjoint(channel.objects)
-
-
 def get_resolution(channel: ChannelSection, default: float | None) -> float:
     """Return the channel's own resolution, else `default`, else one for its objects."""
     if resolution := channel.resolution or default:
         return resolution
     if MISSING_MOMENTUM in (channel.objects or []):
         return TRANSVERSE_RESOLUTION
-    return JET_RESOLUTION if is_hadronic(channel) else LEPTON_RESOLUTION
+    has_jets = not set(JET_TYPES).isdisjoint(channel.objects or [])
+    is_jet_column = not channel.objects and re.search("[jb]", channel.mass or "", re.IGNORECASE)
+    return JET_RESOLUTION if has_jets or is_jet_column else LEPTON_RESOLUTION

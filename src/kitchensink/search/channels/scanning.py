@@ -21,7 +21,7 @@ from kitchensink.features.column_report import ColumnReport
 from kitchensink.features.object_settings import ChannelSection
 from kitchensink.features.sets import resolve_feature_set
 from kitchensink.features.table_settings import UNIT_FACTORS
-from kitchensink.search.channels.catalog import get_resolution, is_hadronic
+from kitchensink.search.channels.catalog import LEPTON_RESOLUTION, get_resolution
 from kitchensink.search.channels.final_states import BOOSTED_JETS, count_boosted_jets
 from kitchensink.search.channels.known_particles import (
     MASK_HALF_WIDTH,
@@ -106,7 +106,8 @@ class ChannelScanner:
         if channel.mass_range:
             update |= {"centers": None, "mass_range": channel.mass_range}
         elif self._has_automatic_masses(channel):
-            centers = list_populated_masses(np.sort(events.mass), resolution, is_hadronic(channel))
+            must_fall = resolution > LEPTON_RESOLUTION  # finer peaks cannot resemble a turn-on
+            centers = list_populated_masses(np.sort(events.mass), resolution, must_fall)
             if not centers:
                 return None
             update["centers"] = centers
