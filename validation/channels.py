@@ -45,8 +45,8 @@ SIGNAL_CHANNELS = {
 }
 _INJECTION_FACTOR = 1.3
 _MANUAL_RANGE = (0.75, 1.25)  # of that channel, as fractions of the signal's mass
-_NEAR_EXTENT = 0.08  # of the masses that are tested around a signal, in log mass
-_RIVAL_COUNT = 8  # the channels with the most signal in their peaks
+_NEAR_EXTENT = 1.5  # of the masses that are tested around a signal, in resolutions
+_RIVAL_COUNT = 5  # the channels with the most signal in their peaks
 _LEVELS = (0.5, 0.16, 0.05, 0.01)
 
 
@@ -92,6 +92,10 @@ def list_centers(table: ObjectTable) -> dict[str, list[float]]:
     return {name: plan.centers for name, plan in plans.items() if plan and plan.centers}
 
 
+def filter_near(centers: Iterable[float], mass: float, resolution: float) -> list[float]:
+    return [center for center in centers if abs(np.log(center / mass)) < _NEAR_EXTENT * resolution]
+
+
 def scan_near(table: ObjectTable, names: Iterable[str], mass: float) -> ChannelScanResult:
     """Scan the channels `names` as `auto` does, but only at the masses near `mass`."""
 
@@ -99,7 +103,7 @@ def scan_near(table: ObjectTable, names: Iterable[str], mass: float) -> ChannelS
         def plan_options(self, channel: ChannelSection, events: EventTable) -> SearchOptions | None:
             if not (options := super().plan_options(channel, events)):
                 return None
-            centers = [c for c in options.centers or [] if abs(np.log(c / mass)) < _NEAR_EXTENT]
+            centers = filter_near(options.centers or [], mass, options.resolution)
             return options.model_copy(update={"centers": centers}) if centers else None
 
     scanner = NearScanner(table, SearchOptions(), 0)
@@ -138,7 +142,7 @@ def measure_signal(directory: Path, name: str, seed: int) -> None:
         resolution=get_resolution(CHANNELS[channel], None),
     )
     centers = [group[0].center for group in manual.build_hypotheses()]
-    near = [center for center in centers if abs(np.log(center / mass)) < _NEAR_EXTENT]
+    near = filter_near(centers, mass, manual.resolution)
     all_centers = list_centers(background)
     mass_count = sum(map(len, all_centers.values()))
     by_signal = sorted(all_centers, key=lambda other: -count_in_peak(signal, other)[0])

@@ -168,8 +168,9 @@ def test_a_known_particle_that_the_first_fit_misses_is_masked(path, monkeypatch)
 def test_a_jet_with_more_prongs_than_the_sidebands_is_boosted(signal_tau21, expected):
     rng = np.random.default_rng(0)
     mass = generate_spectrum(rng, 500, 3000, (900, 0.04, 120))
+    tau1 = rng.uniform(0.1, 0.3, 3120)
     tau21 = rng.normal(np.repeat([0.6, signal_tau21], [3000, 120]), 0.15)
-    features = ArrayFeatures(["mj1", "tau21_j1"], np.column_stack([rng.random(3120), tau21]))
+    features = ArrayFeatures(["tau1_j1", "tau2_j1"], np.column_stack([tau1, tau1 * tau21]))
     excess = {"mass": 900, "width": 36, "signal_count": 120, "selected_count": np.nan}
     assert count_boosted_jets(EventTable(mass, features), 1, excess) == expected
 

@@ -120,7 +120,7 @@ def _iter_search_lines(
     low, high = (f"{bound:.12g}" for bound in search.mass_range)
     yield from _BLIND_SEARCH_LINES
     if is_channel:
-        yield f"  # For limits or a review, replace `channels` by `mass_range: [{low}, {high}]` here."
+        yield f"  # For limits or a review, replace `channels` by mass_range: [{low}, {high}]"
     else:
         yield f"  mass_range: [{low}, {high}]  # one job per step of one resolution"
     yield f"  resolution: {search.resolution}  # a peak's standard deviation over its mass"

@@ -5,6 +5,7 @@ channels, and which of them is the more significant says little about the jet's 
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,22 +20,21 @@ BOOSTED_JETS = "boosted_jets"  # a column of the excesses
 # In widths of the excess: the end of its region, and the start and the end of its sidebands.
 _REGION_EXTENT, _SIDEBAND_OFFSETS = 1.5, (2.5, 6.0)
 # A boosted jet's mean quantile among the background's jets differs from 0.5 by this much.
-_MIN_QUANTILE_SHIFT, _MIN_SHIFT_SIGNIFICANCE = 0.2, 2.5
+_MIN_QUANTILE_SHIFT, _MIN_SHIFT_SIGNIFICANCE = 0.14, 2.0
 _MAX_DISTANCE = 1.0  # of one excess in two channels, in the sum of their widths
-_STORED_TAU = re.compile(r"(?:nsubjettiness)?tau([1-4])(?:_wta)?")
+_TAU = re.compile(r"(nsubjettiness)?tau_?[1-3](?P<variant>_b1|_wta|)")
 
 
 def _read_prong_variables(events: EventTable, jet_number: int) -> np.ndarray:
     """Return [event, variable] of the jet's N-subjettiness ratios and its negative mass."""
-    suffix = f"_j{jet_number}"
-    fields = [name.removesuffix(suffix) for name in events.features.names if name.endswith(suffix)]
-    ratios = [name + suffix for name in fields if re.fullmatch("tau(21|32|43)(_wta)?", name)]
-    columns = list(events.read_features(ratios).T)
-    taus = {match[1]: name + suffix for name in fields if (match := _STORED_TAU.fullmatch(name))}
-    values = events.read_features([taus[number] for number in sorted(taus)]).T
-    columns += list(values[1:] / values[:-1].clip(min=1e-9))
+    suffix, series = f"_j{jet_number}", defaultdict[str, list[str]](list)
+    for name in sorted(events.features.names):
+        if name.endswith(suffix) and (match := _TAU.fullmatch(name.removesuffix(suffix))):
+            series[match["variant"]].append(name)
+    taus = (events.read_features(names).T for names in series.values())
+    ratios = [ratio for values in taus for ratio in values[1:] / values[:-1].clip(min=1e-9)]
     masses = [name for name in ("mj1", "delta_mj")[:jet_number] if name in events.features.names]
-    return np.column_stack([*columns, -events.read_features(masses).sum(axis=1)])
+    return np.column_stack([*ratios, -events.read_features(masses).sum(axis=1)])
 
 
 def count_boosted_jets(events: EventTable, jet_count: int, excess: Mapping[Any, Any]) -> float:
