@@ -1,4 +1,7 @@
-from kitchensink.planning.search.channel_study import CHANNEL_TABLES
+from types import SimpleNamespace
+
+from kitchensink.planning.search import limits_study
+from kitchensink.planning.search.channel_study import CHANNEL_TABLES, LIMIT_TABLES
 
 CHANNELS = RUN.channels
 
@@ -73,6 +76,37 @@ if CHANNELS:
             code=CODE.hash_script("summarise_channels"),
         script:
             "../scripts/summarise_channels.py"
+
+
+if CHANNELS and CHANNELS.limits:
+    LIMITED = SimpleNamespace(stage=CHANNELS.limit_stage)
+
+    rule compute_channel_limits:
+        input:
+            unpack(lambda w: get_search_inputs(LIMITED)),
+            archive=f"{OUT}/{LIMITED.stage}/channels.npz",
+            blinding=get_blinding_status(LIMITED),
+        output:
+            **{name: get_reported_table(name, limits_study.CATEGORY) for name in LIMIT_TABLES},
+        log:
+            f"{OUT}/logs/limits/channels.log",
+        conda:
+            PYTHON_ENV
+        resources:
+            mem_mb=request_memory(estimate_channel_mb(LIMITED.stage)),
+            runtime=request_runtime(10 + len(CHANNELS.channels)),
+        params:
+            channels={},
+            has_named_channels=CHANNELS.has_named_channels,
+            settings=CHANNELS.scanner_settings,
+            mixture=CHANNELS.get_mixture(LIMITED.stage),
+            widths=CHANNELS.limits.widths,
+            luminosity=CHANNELS.limits.luminosity_fb,
+            luminosity_uncertainty=CHANNELS.limits.uncertainties.luminosity,
+            description=CHANNELS.get_origin_columns(LIMITED.stage),
+            code=CODE.hash_script("compute_channel_limits"),
+        script:
+            "../scripts/compute_channel_limits.py"
 
 
 if CHANNELS and CHANNELS.data["search"]:

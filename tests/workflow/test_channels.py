@@ -8,6 +8,7 @@ import pytest
 
 from kitchensink.errors import ConfigError
 from kitchensink.planning.run import Run
+from kitchensink.search import compute_model_independent_limits
 from kitchensink.search.channels import load_channel_result
 from tests.cli.helpers import run_cli
 from tests.helpers.events import ROOT
@@ -77,6 +78,26 @@ def test_closure_validation_injection_and_categories_use_the_channels(tmp_path):
 
 
 @pytest.mark.slow
+def test_limits_of_channels_equal_those_of_their_masses(tmp_path):
+    project = create_project(tmp_path, has_signal=True)
+    project.config["limits"] = {"luminosity_fb": 2, "widths": [1]}
+    project.config["channels"] = {
+        "muons": {"objects": ["muon", "muon"], "mass_range": [240, 245]},
+        "photon_jet": {"objects": ["photon", "jet"], "mass_range": [830, 850]},
+    }
+    assert "compute_channel_limits" not in project.count_planned_jobs("results")
+    assert "The analysis is blind" in project.run("limits", fails=True)
+    project.run("limits", "--config", "unblind=true", cores=1)
+    table, best = map(project.read_table, ("channel_limits", "model_independent_limits"))
+    assert (set(table.channel), set(best.channel)) == ({"muons", "photon_jet"}, {"photon_jet"})
+    assert best.observed_events.iloc[-1] > 80 > best.expected_events.iloc[-1]
+    np.testing.assert_allclose(table.observed_pb, table.observed_events / 2000, rtol=1e-4)
+    mass = 200 * (1 + np.random.default_rng(0).exponential(0.1, 2000))
+    expected = compute_model_independent_limits(mass, centers=[240], resolution=0.02, widths=[1])
+    assert table.observed_events[0] == pytest.approx(expected.observed_events[0], rel=0.03)
+
+
+@pytest.mark.slow
 def test_init_and_one_command_find_the_z(tmp_path, reference_directory):
     run_cli(tmp_path, "init", reference_directory / "ntuples/uproot-HZZ.root", "-o", "all.yaml")
     process = run_cli(tmp_path, "unblind", RESULT_PATH, "--configfile", "all.yaml", "--cores", "1")
@@ -106,7 +127,8 @@ def test_the_job_count_does_not_grow_with_the_channels(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"limits": {}}, "limits needs a search of one mass"),
+        ({"reach": {}}, "reach needs a search of one mass"),
+        ({"limits": {"signals": ["a"]}}, "limits.signals needs a search of one mass"),
         ({"channels": {"a": {"objects": ["muon", "tau"]}}}, "channels.a.objects"),
         ({"channels": {"a": {"selection": ["flag"]}}}, "needs `objects`, or the `mass`"),
         ({"channels": {"a": {"objects": ["jet", "b_jet"]}}}, "objects.b_jet"),

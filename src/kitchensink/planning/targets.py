@@ -89,7 +89,7 @@ def build_study_targets(run: Run) -> dict[str, list[str]]:
         targets["blind"] += [*targets.get("closure", []), *targets.get("validation", [])]
     if run.searched and run.searched.settings.scored_signals:
         targets["efficiencies"] = [paths.get_table(f"{run.searched.stages[0]}_efficiencies")]
-    for study in (run.limits, run.reach):
+    for study in (run.limits, run.reach, run.channels):
         targets.update(study.targets if study else {})
     return targets
 
@@ -103,7 +103,8 @@ def list_results(run: Run) -> list[str]:
     if run.searched and "search" in targets:
         if run.searched.is_blind:
             del targets["search"]
-            targets.pop("efficiencies", None)
+            for name in ("efficiencies", *(["limits"] if run.channels else [])):
+                targets.pop(name, None)
         elif run.searched.settings.blind:
             del targets["blind"]  # the search's own checks supersede the blind ones
         else:

@@ -9,11 +9,13 @@ from kitchensink._utils.seeds import compute_digest
 from kitchensink.errors import ConfigError
 from kitchensink.planning import figures
 from kitchensink.planning.code_hashes import CodeHashes
+from kitchensink.planning.config.limits import LimitsSection
 from kitchensink.planning.config.root import Config
 from kitchensink.planning.config.search import SearchSection
 from kitchensink.planning.dijet.dijet_samples import DijetSamples
 from kitchensink.planning.inputs.mass_ranges import MassRequirement
 from kitchensink.planning.inputs.sample_choices import list_nonempty
+from kitchensink.planning.search.limits_study import MODEL_INDEPENDENT, MODEL_INDEPENDENT_FIGURE
 from kitchensink.planning.search.search_blinding import collect_frozen_settings
 from kitchensink.planning.search.searched_samples import SearchedSamples
 from kitchensink.search.channels.catalog import resolve_channels
@@ -21,11 +23,13 @@ from kitchensink.search.options import SearchOptions
 from kitchensink.weak.recipes import get_recipe
 
 CHANNEL_TABLES = ["channels", "channel_windows", "known_particles"]
+LIMIT_TABLES = ["channel_limits", MODEL_INDEPENDENT]
 _MAX_JOBS = 16  # of each kind of search
 _MIN_JOB_WORK = 200_000  # channels times events, so that a job outlasts its start
 _SINGLE_MASS_KEYS = (
-    *("weak", "comparison", "limits", "reach", "review", "features.extra", "networks"),
+    *("weak", "comparison", "reach", "review", "features.extra", "networks"),
     *("search.feature_set", "search.scored_signals"),
+    *("limits.signals", "limits.varied_samples", "limits.theory"),
 )
 
 
@@ -38,10 +42,17 @@ def check_channel_config(config: Config) -> None:
     values = config.to_dict()
     for key in _SINGLE_MASS_KEYS:
         section, _, name = key.rpartition(".")
-        if (values.get(section, {}) if section else values).get(name) not in (None, []):
+        value = ((values.get(section) or {}) if section else values).get(name)
+        if value or (value is not None and not section):
             raise ConfigError(
                 f"{key} needs a search of one mass, and the config has `channels`. Remove it, or "
                 "move it to a config without `channels`."
+            )
+    for name, value in config.limits.uncertainties if config.limits else ():
+        if value and name != "luminosity":
+            raise ConfigError(
+                f"limits.uncertainties.{name} applies to signal samples, and `channels` has only "
+                "model-independent limits. Remove it."
             )
     for name, sample in config.samples.items():
         if sample.simulate or sample.public or sample.slim:
@@ -66,6 +77,8 @@ class ChannelStudy(SearchedSamples):
 
     channels: Mapping[str, dict[str, Any]]  # each a ChannelSection
     table_settings: Mapping[str, object]  # the fields of an ObjectTable, but its events
+    limits: LimitsSection | None
+    has_named_channels: bool
 
     @classmethod
     def from_config(
@@ -91,6 +104,8 @@ class ChannelStudy(SearchedSamples):
             frozen_settings=collect_frozen_settings(config, [*data["search"], *signal], {}),
             channels={name: channel.to_dict() for name, channel in channels.items()},
             table_settings=table | {"radius": config.jets.radius},
+            limits=config.limits,
+            has_named_channels=not isinstance(config.channels, str),
         )
 
     @property
@@ -108,6 +123,17 @@ class ChannelStudy(SearchedSamples):
         return {"table": self.table_settings, "options": options, "unit": self.settings.mass_unit}
 
     @property
+    def limit_stage(self) -> str:
+        """The searched samples: those of the closure test, if there are no others."""
+        return "search" if self.data["search"] else "closure"
+
+    @property
+    def targets(self) -> dict[str, list[str]]:
+        paths = self.shards.paths
+        outputs = [*map(paths.get_table, LIMIT_TABLES), paths.get_figure(MODEL_INDEPENDENT)]
+        return {"limits": outputs} if self.limits else {}
+
+    @property
     def figures(self) -> list[figures.Figure]:
         """The map of all channels, and the figures of a search for the best one."""
         maps = [
@@ -120,4 +146,5 @@ class ChannelStudy(SearchedSamples):
             )
             for stage in self.stages
         ]
-        return [*maps, *figures.iter_search_figures(self)]
+        limits = [MODEL_INDEPENDENT_FIGURE] if self.limits else []
+        return [*maps, *figures.iter_search_figures(self), *limits]

@@ -17,6 +17,9 @@ from kitchensink.search.limits.systematics import check_uncertainties
 CATEGORY = "Limits"
 TABLES = ["limits", "limit_injections", "limit_systematics", "limit_theory"]
 MODEL_INDEPENDENT = "model_independent_limits"
+MODEL_INDEPENDENT_FIGURE = Figure(
+    MODEL_INDEPENDENT, CATEGORY, "limits.model_independent", [MODEL_INDEPENDENT], {}
+)
 
 
 def _list_varied_pairs(settings: LimitsSection, signal: str) -> dict[str, list[str]]:
@@ -112,9 +115,8 @@ class LimitsStudy:
 
     @property
     def figures(self) -> list[Figure]:
-        name = MODEL_INDEPENDENT
         figures = [
-            Figure(name, CATEGORY, "limits.model_independent", [name], {}),
+            MODEL_INDEPENDENT_FIGURE,
             Figure("upper_limits", CATEGORY, "limits.limits", ["limits", "limit_theory"], {}),
             Figure(
                 "limit_injections",

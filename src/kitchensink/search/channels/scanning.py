@@ -199,6 +199,19 @@ class ChannelScanner:
         )
         return outcome._replace(result=result)
 
+    def restore_spectrum(
+        self, name: str, outcome: ChannelOutcome
+    ) -> tuple[SearchData, list[Hypothesis]]:
+        """Return a scanned channel's masses with its masks, and its narrow hypotheses."""
+        channel = ChannelSection(**outcome.definition)
+        events = select_channel(self.table, channel, name)
+        options = cast("SearchOptions", self.plan_options(channel, events))
+        masks = outcome.known_particles[["low", "high"]].to_numpy().tolist()
+        options = options.model_copy(update={"masked_ranges": [*options.masked_ranges, *masks]})
+        background = self._create_settings(options, _resolve_features({}, [])).background
+        groups = _filter_filled(options.build_hypotheses(), np.sort(events.mass))
+        return SearchData(events, background), [group[0] for group in groups]
+
     def _plan_filled(self, name: str, channel: ChannelSection) -> list[list[Hypothesis]]:
         options = self.plan_options(channel, events := select_channel(self.table, channel, name))
         return _filter_filled(options.build_hypotheses(), np.sort(events.mass)) if options else []

@@ -43,7 +43,7 @@ def compute_job_luminosity(job: Any) -> float:
     if load_histogram(job.input.data):
         return float(luminosity_fb)
     return compute_searched_luminosity(
-        job.input.data, luminosity_fb, job.params.mixture["mass_range"]
+        job.input.data, luminosity_fb, job.params.mixture.get("mass_range")
     )
 
 
@@ -115,6 +115,11 @@ def build_model_independent_table(job: Any) -> pd.DataFrame:
         blinding,
         settings.options.signal_fractions,
     )
+    return add_cross_sections(table, luminosity_fb)
+
+
+def add_cross_sections(table: pd.DataFrame, luminosity_fb: float) -> pd.DataFrame:
+    """Repeat each limit in events as one on sigma times acceptance in pb."""
     counts = table.filter(like="_events").rename(columns=lambda n: n.replace("_events", "_pb"))
     return table.join(counts / compute_events_per_pb(luminosity_fb, 1)).assign(
         luminosity_fb=luminosity_fb
