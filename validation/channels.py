@@ -46,7 +46,7 @@ SIGNAL_CHANNELS = {
 _INJECTION_FACTOR = 1.3
 _MANUAL_RANGE = (0.75, 1.25)  # of that channel, as fractions of the signal's mass
 _NEAR_EXTENT = 1.5  # of the masses that are tested around a signal, in resolutions
-_RIVAL_COUNT = 5  # the channels with the most signal in their peaks
+_RIVAL_COUNT = 4  # the channels with the most signal in their peaks
 _LEVELS = (0.5, 0.16, 0.05, 0.01)
 
 

@@ -5,7 +5,6 @@ channels, and which of them is the more significant says little about the jet's 
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,26 +14,34 @@ from scipy.stats import rankdata
 
 from kitchensink.events.object_types import LARGE_JET
 from kitchensink.events.table import EventTable
+from kitchensink.search.taggers.inputs import has_inputs
+from kitchensink.search.taggers.network import get_column_names, load_network, tag_events
 
 BOOSTED_JETS = "boosted_jets"  # a column of the excesses
 # In widths of the excess: the end of its region, and the start and the end of its sidebands.
-_REGION_EXTENT, _SIDEBAND_OFFSETS = 1.5, (2.5, 6.0)
-# A boosted jet's mean quantile among the background's jets differs from 0.5 by this much.
-_MIN_QUANTILE_SHIFT, _MIN_SHIFT_SIGNIFICANCE = 0.14, 2.0
+_REGION_EXTENT, _SIDEBAND_OFFSETS = 1.5, (2.5, 8.0)
+# Half of the shift of a boosted jet's mean quantile among the background's jets.
+_MIN_QUANTILE_SHIFT = 0.17
 _MAX_DISTANCE = 1.0  # of one excess in two channels, in the sum of their widths
-_TAU = re.compile(r"(nsubjettiness)?tau_?[1-3](?P<variant>_b1|_wta|)")
+_TAU = re.compile(r"(nsubjettiness)?tau_?[1-3](_b1|_wta)?")
+_PRONG_CLASS = re.compile(r"\d.* prongs")
 
 
-def _read_prong_variables(events: EventTable, jet_number: int) -> np.ndarray:
-    """Return [event, variable] of the jet's N-subjettiness ratios and its negative mass."""
-    suffix, series = f"_j{jet_number}", defaultdict[str, list[str]](list)
-    for name in sorted(events.features.names):
-        if name.endswith(suffix) and (match := _TAU.fullmatch(name.removesuffix(suffix))):
-            series[match["variant"]].append(name)
-    taus = (events.read_features(names).T for names in series.values())
-    ratios = [ratio for values in taus for ratio in values[1:] / values[:-1].clip(min=1e-9)]
-    masses = [name for name in ("mj1", "delta_mj")[:jet_number] if name in events.features.names]
-    return np.column_stack([*ratios, -events.read_features(masses).sum(axis=1)])
+def _read_prong_variables(events: EventTable, jet_number: int) -> list[np.ndarray]:
+    """Return groups [event, variable] of variables that are larger for a boosted jet.
+
+    They are the jet's mass, and the taggers' scores for prongs or else its N-subjettiness ratios.
+    """
+    names, suffix = events.features.names, f"_j{jet_number}"
+    masses = [name for name in ("mj1", "delta_mj")[:jet_number] if name in names]
+    groups = [events.read_features(masses).sum(axis=1, keepdims=True)]
+    if has_inputs(names):
+        classes = filter(_PRONG_CLASS.fullmatch, load_network().classes.tolist())
+        columns = [get_column_names([name])[jet_number - 1] for name in classes]
+        return [*groups, tag_events(events).read_features(columns)]
+    taus = sorted(n for n in names if n.endswith(suffix) and _TAU.fullmatch(n.removesuffix(suffix)))
+    values = events.read_features(taus).T
+    return groups + [-ratio[:, None] for ratio in values[1:] / values[:-1].clip(min=1e-9)]
 
 
 def count_boosted_jets(events: EventTable, jet_count: int, excess: Mapping[Any, Any]) -> float:
@@ -53,13 +60,13 @@ def count_boosted_jets(events: EventTable, jet_count: int, excess: Mapping[Any, 
         return np.nan
     error = np.sqrt((1 / region_count + 1 / (len(rows) - region_count)) / 12)
     purity = min(signal_count / region_count, 1)
-    min_shift = max(_MIN_QUANTILE_SHIFT * purity, _MIN_SHIFT_SIGNIFICANCE * error)
-    if min_shift > purity / 2:  # not even fully separated jets would reach it
+    if (min_shift := _MIN_QUANTILE_SHIFT * purity) < error:
         return np.nan
 
     def is_boosted(jet_number: int) -> bool:
-        quantiles = rankdata(_read_prong_variables(events, jet_number), axis=0) / len(rows)
-        shifts = quantiles[~is_region].mean(axis=0) - quantiles[is_region].mean(axis=0)
+        groups = _read_prong_variables(events, jet_number)
+        quantiles = np.array([rankdata(group, axis=0).mean(axis=1) for group in groups]) / len(rows)
+        shifts = quantiles[:, is_region].mean(axis=1) - quantiles[:, ~is_region].mean(axis=1)
         return bool(shifts.max() > min_shift)
 
     return sum(is_boosted(number) for number in range(1, min(jet_count, 2) + 1))
