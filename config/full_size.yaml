@@ -27,7 +27,7 @@ samples:
     role: signal
     simulate: {card: gkk_4t.cmnd, events: 30000, shard_events: 5000}
     label: $G_{KK} \to HH \to 4t$
-  # At least 11.3% of the generated events are in the signal region, and `weak` needs 736,000.
+  # About 11.4% of the generated events are in the signal region, and `weak` needs 736,000.
   qcd:
     role: background
     simulate: {card: qcd_window.cmnd, events: 6600000, mass_range: [3100, 3900]}

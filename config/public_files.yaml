@@ -35,8 +35,8 @@ events_LHCO2020_BlackBox3.h5: {record: 4536624, md5: ffc53e0c0b42e0f2c752ce48db7
 events_LHCO2020_BlackBox3.masterkey: {record: 4536624, md5: 51e275f122eb48b10ccc2c858dda358e, events: 1000000}
 events_LHCO2020_backgroundMC_Pythia.h5: {record: 4536624, md5: f9ebde2e7739465902234ae73ec045e8, events: 1000000}
 
-# The semi-supervised paper's dilepton tables.
-bkg_pythia_sanitised_features.h5: {record: 5126747, events: 12500000, has_xsec: true}
+# The semi-supervised paper's dilepton tables. They hold only preselected events.
+bkg_pythia_sanitised_features.h5: {record: 5126747, events: 1030000, has_xsec: true}
 fcnc_pythia_sanitised_features.h5: {record: 5126747, events: 500000, has_xsec: true}
 wohg_hq1000_pythia_sanitised_features.h5: {record: 5126747, events: 500000, has_xsec: true}
 wohg_hq1400_pythia_sanitised_features.h5: {record: 5126747, events: 500000, has_xsec: true}

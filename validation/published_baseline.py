@@ -10,16 +10,16 @@ The published runs share one choice of signal events. The cases separate that fr
 - `published_pool`: each draws from the published sample at N_sig = 1000, of which the published
   smaller samples are unknown subsets.
 - `best_draw`, `worst_draw`: the repeats share one draw of `redrawn`, and have new seeds.
-- `scikit_learn`: the draws of `redrawn`, with scikit-learn on the unbinned features.
+- `member_edges`: the draws of `redrawn`, with bin edges for each member, as in the authors' code.
 """
 
 import sys
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import HistGradientBoostingClassifier
 
 from kitchensink.stats.roc import Roc
 from kitchensink.weak import BoostedEnsemble
@@ -75,17 +75,13 @@ class Events:
         return rng.choice(self.other_signal, count, replace=False)
 
 
-def predict_with_scikit_learn(
+def predict_with_member_edges(
     x: np.ndarray, is_data: np.ndarray, test: np.ndarray, seed: int
 ) -> np.ndarray:
-    weights = np.where(is_data, (~is_data).sum() / is_data.sum(), 1)
-    scores = np.zeros(len(test))
-    for member in range(MEMBER_COUNT):
-        model = HistGradientBoostingClassifier(
-            max_iter=200, validation_fraction=0.5, random_state=MEMBER_COUNT * seed + member
-        )
-        scores += model.fit(x, is_data, weights).predict_proba(test)[:, 1]
-    return scores
+    members = (
+        BoostedEnsemble(1, random_state=MEMBER_COUNT * seed + i) for i in range(MEMBER_COUNT)
+    )
+    return sum(member.fit(x, is_data).predict_proba(test)[:, 1] for member in members)
 
 
 def measure_max_sic(events: Events, case: str, injection: int, draw: int, seed: int) -> dict:
@@ -95,8 +91,8 @@ def measure_max_sic(events: Events, case: str, injection: int, draw: int, seed: 
         x = np.concatenate([events.template, events.background, signal])
         is_data = np.arange(len(x)) >= len(events.template)
         test = np.concatenate([events.test_background, events.test_signal])
-        if case == "scikit_learn":
-            scores = predict_with_scikit_learn(x, is_data, test, seed)
+        if case == "member_edges":
+            scores = predict_with_member_edges(x, is_data, test, seed)
         else:
             model = BoostedEnsemble(MEMBER_COUNT, random_state=seed).fit(x, is_data)
             scores = model.predict_proba(test)[:, 1]
@@ -110,7 +106,7 @@ def measure_max_sic(events: Events, case: str, injection: int, draw: int, seed: 
 def main() -> None:
     events = Events.from_directory(Path(sys.argv[1]))
     points = [("redrawn", injection) for injection in PUBLISHED]
-    points += [("published_pool", injection) for injection in DISPUTED_INJECTIONS]
+    points += product(("published_pool", "member_edges"), DISPUTED_INJECTIONS)
     rows = [
         measure_max_sic(events, case, injection, draw, draw)
         for case, injection in points
@@ -124,8 +120,6 @@ def main() -> None:
             for case, draw in (("best_draw", best), ("worst_draw", worst))
             for refit in range(REFIT_COUNT)
         ]
-    for draw in (redrawn[500].idxmax(), redrawn[500].idxmin()):
-        rows.append(measure_max_sic(events, "scikit_learn", 500, draw, draw))
     (table := pd.DataFrame(rows).round(2)).to_csv(OUTPUT_DIRECTORY / "runs.csv", index=False)
     summary = table.groupby(["case", "injection"], sort=False).max_sic.describe([0.16, 0.84, 0.5])
     print(summary.assign(published=summary.index.get_level_values(1).map(PUBLISHED)).round(1))

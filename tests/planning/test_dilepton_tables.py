@@ -247,6 +247,28 @@ def test_a_signal_takes_the_backgrounds_convention_of_gen_xsec(table, convention
     np.testing.assert_allclose(select_samples(study)[1].events.xsec, np.repeat(expected, [10, 30]))
 
 
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"gen_xsec": "auto", "expected_pb": 1000}, "per_event"),
+        ({"gen_xsec": "auto", "expected_pb": 5}, "per_subsample"),
+        ({"gen_xsec": "auto", "expected_pb": 0.01}, "400 pb with per_event and 2 pb with per_sub"),
+        ({"gen_xsec": "per_event", "expected_pb": 5}, "have 400 pb, and its expected_pb is 5"),
+    ],
+)
+def test_expected_cross_section_checks_or_chooses_the_convention(table, settings, expected):
+    events = pd.read_parquet(DEMO / "dilepton/rs.parquet").query("ScalarHT_HT > 501")
+    events[40:240].assign(gen_xsec=2.0).to_parquet("sm.parquet")
+    events[:40].assign(gen_xsec=[1.0, 3.0] * 20).to_parquet("new.parquet")
+    background = BACKGROUND | {"files": "sm.parquet", **settings}
+    study = plan_study({"new": SIGNAL | {"files": "new.parquet"}, "sm": background})
+    if expected.startswith("per_"):
+        assert [sample.convention for sample in select_samples(study)] == [expected] * 2
+    else:
+        with pytest.raises(KitchensinkError, match=expected):
+            select_samples(study)
+
+
 def test_an_empty_file_is_skipped_and_counted(table):
     table[:0].to_csv("empty.csv", index=False)
     samples = select_samples(plan_study({"sm": BACKGROUND | {"files": "*.csv"}, "new": SIGNAL}))

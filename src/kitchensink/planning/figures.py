@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kitchensink.planning.config.root import Config
 from kitchensink.planning.dijet.feature_sets import FeatureSets
@@ -67,11 +67,13 @@ def get_dilepton_luminosity(samples: DileptonSamples) -> float | None:
 def iter_dilepton_figures(samples: DileptonSamples, study: OutlierStudy) -> Iterator[Figure]:
     settings, header = samples.settings, {"luminosity_fb": get_dilepton_luminosity(samples)}
 
-    def create_figure(name: str, tables: list[str], **options: object) -> Figure:
-        return Figure(name, DILEPTON, f"outliers.{name}", tables, options)
+    note = {"separate_signals": settings.list_separate_signals()}
 
-    yield Figure("score_distributions", DILEPTON, "outliers.scores", ["score_histograms"], {})
-    yield Figure("null_distributions", DILEPTON, "outliers.null", ["null_distributions"], header)
+    def create_figure(name: str, tables: list[str], plot: str = "", **options: Any) -> Figure:
+        return Figure(name, DILEPTON, f"outliers.{plot or name}", tables, options | note)
+
+    yield create_figure("score_distributions", ["score_histograms"], "scores")
+    yield create_figure("null_distributions", ["null_distributions"], "null", **header)
     detectors = study.detectors
     autoencoder = next(
         (name for name in detectors if detectors[name]["algorithm"] == "autoencoder"), ""

@@ -1,6 +1,7 @@
 """The figures of the semi-supervised study. Figure numbers are those of its paper."""
 
-from collections.abc import Iterable
+import textwrap
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from kitchensink.plots.style import (
 
 _SIGNIFICANCE_LEVEL = 0.05
 _STATISTIC_LABELS = {"max_delta": r"M$\Delta$", "cramer": "Cr"}
+_CHARACTERS_PER_INCH = 11
 _STRENGTH_LABEL = r"$S/\sqrt{B}$"
 
 
@@ -36,8 +38,30 @@ def format_test_luminosity(luminosity_fb: float | None) -> str:
     return format_luminosity(luminosity_fb) if luminosity_fb else "No luminosity scaling"
 
 
-def _add_score_header(figure: Figure) -> None:
-    add_header(figure, "Weighted events, no test", "Independent of the luminosity")
+def _format_generator_note(figure: Figure, labels: Labels, separate_signals: Sequence[str]) -> str:
+    """Return further lines for the header, or "" without `separate_signals`."""
+    if not separate_signals:
+        return ""
+    names = ", ".join(map(labels, separate_signals))
+    note = "Not from the background's simulation, so generator differences count as signal:"
+    width = int(_CHARACTERS_PER_INCH * figure.get_figwidth())
+    return "\n".join(["", *textwrap.wrap(note, width), names])
+
+
+def _add_score_header(figure: Figure, labels: Labels, separate_signals: Sequence[str]) -> None:
+    note = _format_generator_note(figure, labels, separate_signals)
+    add_header(figure, f"Weighted events, no test{note}", "Independent of the luminosity")
+
+
+def _add_test_header(
+    figure: Figure,
+    title: str,
+    luminosity_fb: float | None,
+    labels: Labels,
+    separate_signals: Sequence[str],
+) -> None:
+    note = _format_generator_note(figure, labels, separate_signals)
+    add_header(figure, title + note, format_test_luminosity(luminosity_fb))
 
 
 def _set_up_setting_axis(axes: Axes, table: pd.DataFrame, labels: Labels) -> ArrayLike:
@@ -55,7 +79,9 @@ def _set_up_setting_axis(axes: Axes, table: pd.DataFrame, labels: Labels) -> Arr
 
 
 @define_figure("auc")
-def plot_auc(table: pd.DataFrame, labels: Labels = DEFAULT_LABELS) -> Figure:
+def plot_auc(
+    table: pd.DataFrame, labels: Labels = DEFAULT_LABELS, separate_signals: Sequence[str] = ()
+) -> Figure:
     """Plot the ROC AUC against the scanned hyperparameter (Figure 1)."""
     figure, axes = create_panels(table.detector.nunique(), size=(3.8, 3.0), sharey=True)
     for ax, (detector, panel_rows) in zip(axes, table.groupby("detector", sort=False), strict=True):
@@ -76,7 +102,7 @@ def plot_auc(table: pd.DataFrame, labels: Labels = DEFAULT_LABELS) -> Figure:
                 linewidth=0.8,
             )
         ax.set(title=labels(detector, "detector"), ylabel="ROC AUC")
-    _add_score_header(figure)
+    _add_score_header(figure, labels, separate_signals)
     add_legend(
         figure,
         [Line2D([], [], color=BACKGROUND_COLOUR, linestyle="--", label="Best single feature")],
@@ -85,7 +111,9 @@ def plot_auc(table: pd.DataFrame, labels: Labels = DEFAULT_LABELS) -> Figure:
 
 
 @define_figure("r2")
-def plot_r2(table: pd.DataFrame, labels: Labels, detector: str) -> Figure:
+def plot_r2(
+    table: pd.DataFrame, labels: Labels, detector: str, separate_signals: Sequence[str] = ()
+) -> Figure:
     """Plot an auto-encoder's R^2 against the scanned hyperparameter (Figure 2)."""
     table = table[table.detector == detector]
     figure, axes = create_panels(table.role.nunique(), size=(3.8, 3.2))
@@ -104,14 +132,18 @@ def plot_r2(table: pd.DataFrame, labels: Labels, detector: str) -> Figure:
                 **get_line_style(index),
             )
         ax.set(title=f"{labels(detector, 'detector')}: {role}", ylabel="$R^2$")
-    _add_score_header(figure)
+    _add_score_header(figure, labels, separate_signals)
     add_legend(figure)
     return figure
 
 
 @define_figure("auc", "r2")
 def plot_auc_against_r2(
-    aucs: pd.DataFrame, r2s: pd.DataFrame, labels: Labels, detector: str
+    aucs: pd.DataFrame,
+    r2s: pd.DataFrame,
+    labels: Labels,
+    detector: str,
+    separate_signals: Sequence[str] = (),
 ) -> Figure:
     """Plot an auto-encoder's ROC AUC against each signal's R^2 (Figure 3)."""
     signals = r2s[r2s.role == "signal"].rename(columns={"sample": "signal"})
@@ -133,7 +165,7 @@ def plot_auc_against_r2(
         ylabel="ROC AUC",
         title=f"{labels(detector, 'detector')}, one point per setting",
     )
-    _add_score_header(figure)
+    _add_score_header(figure, labels, separate_signals)
     add_legend(figure)
     return figure
 
@@ -146,7 +178,11 @@ def _draw_significance_level(axes: Axes) -> None:
 
 @define_figure("pvalues")
 def plot_pvalue_against_strength(
-    table: pd.DataFrame, labels: Labels, detector: str, luminosity_fb: float | None
+    table: pd.DataFrame,
+    labels: Labels,
+    detector: str,
+    luminosity_fb: float | None,
+    separate_signals: Sequence[str] = (),
 ) -> Figure:
     """Plot the p-value of `detector` against S/sqrt(B) (Figure 5), and the global p-value."""
     table = table[(table["mode"] == "weighted") & (table.statistic == "cramer")]
@@ -185,14 +221,20 @@ def plot_pvalue_against_strength(
         ax.set(
             xlabel=_STRENGTH_LABEL, ylabel="p-value (Cr)", title=labels(signal), ylim=(-0.02, 1.02)
         )
-    add_header(figure, format_test_modes(table["mode"]), format_test_luminosity(luminosity_fb))
+    _add_test_header(
+        figure, format_test_modes(table["mode"]), luminosity_fb, labels, separate_signals
+    )
     add_legend(figure)
     return figure
 
 
 @define_figure("pvalues")
 def plot_pvalue_against_setting(
-    table: pd.DataFrame, labels: Labels, strength: float, luminosity_fb: float | None
+    table: pd.DataFrame,
+    labels: Labels,
+    strength: float,
+    luminosity_fb: float | None,
+    separate_signals: Sequence[str] = (),
 ) -> Figure:
     """Plot the median p-value against the scanned hyperparameter (Figure 6)."""
     table = table[
@@ -221,13 +263,15 @@ def plot_pvalue_against_setting(
                 title=f"{labels(detector, 'detector')}, {title}",
             )
     title = f"{format_test_modes(table['mode'])}, {_STRENGTH_LABEL} = {strength:g}"
-    add_header(figure, title, format_test_luminosity(luminosity_fb))
+    _add_test_header(figure, title, luminosity_fb, labels, separate_signals)
     add_legend(figure)
     return figure
 
 
 @define_figure("score_histograms")
-def plot_scores(table: pd.DataFrame, labels: Labels = DEFAULT_LABELS) -> Figure:
+def plot_scores(
+    table: pd.DataFrame, labels: Labels = DEFAULT_LABELS, separate_signals: Sequence[str] = ()
+) -> Figure:
     """Plot the score distributions of each detector's example model."""
     figure, axes = create_panels(table.detector.nunique(), size=(3.8, 2.8))
     for ax, (detector, panel_rows) in zip(axes, table.groupby("detector", sort=False), strict=True):
@@ -243,13 +287,18 @@ def plot_scores(table: pd.DataFrame, labels: Labels = DEFAULT_LABELS) -> Figure:
         )
         ax.set(yscale="log", ylim=(1e-5, 1.5), title=labels(detector, "detector") + setting)
         ax.set(xlabel="Score (outer bins hold the overflow)", ylabel="Share of events")
-    _add_score_header(figure)
+    _add_score_header(figure, labels, separate_signals)
     add_legend(figure)
     return figure
 
 
 @define_figure("null_distributions")
-def plot_null(table: pd.DataFrame, labels: Labels, luminosity_fb: float | None) -> Figure:
+def plot_null(
+    table: pd.DataFrame,
+    labels: Labels,
+    luminosity_fb: float | None,
+    separate_signals: Sequence[str] = (),
+) -> Figure:
     """Plot the permuted and observed statistics of one detector and of the global test."""
     shown_detectors = [name for name in table.detector.unique() if name != "global"][-1:]
     shown_detectors = [
@@ -275,7 +324,9 @@ def plot_null(table: pd.DataFrame, labels: Labels, luminosity_fb: float | None) 
         ax.ticklabel_format(axis="x", scilimits=(-2, 3))
     if len(table):
         has_weighted_test = (table["mode"] == "weighted").any()
-        luminosity = format_test_luminosity(luminosity_fb if has_weighted_test else None)
-        add_header(figure, format_test_modes(table["mode"]), luminosity)
+        luminosity = luminosity_fb if has_weighted_test else None
+        _add_test_header(
+            figure, format_test_modes(table["mode"]), luminosity, labels, separate_signals
+        )
     add_legend(figure)
     return figure

@@ -20,6 +20,8 @@ _OPTION_DESCRIPTIONS = {
     "iad_template_ratio": "float, optional\n    The size of the IAD's template over the data's.",
     "curve": '{"roc", "sic"}\n    The quantity to show.',
     "detector": "str\n    The detector to show.",
+    "separate_signals": "sequence of str, optional\n    The signals that are not from the "
+    "background's simulation, which the header names.",
     "strength": "float\n    The S/sqrt(B) to show.",
     "luminosity_fb": "float or None\n    The luminosity for the header, in 1/fb.",
 }

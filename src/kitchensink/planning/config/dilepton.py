@@ -1,6 +1,8 @@
 """The `dilepton` section."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
+
+from pydantic import model_validator
 
 from kitchensink._schema.fields import (
     Boolean,
@@ -40,9 +42,21 @@ class DileptonSampleSection(SampleSection):
         "take Pythia's.",
         None,
     )
-    gen_xsec: Literal["per_event", "per_subsample"] | None = define_key(
-        "How to read the column of that name: `per_event` or `per_subsample`.", None
+    gen_xsec: Literal["per_event", "per_subsample", "auto"] | None = define_key(
+        "How to read the column of that name: `per_event`, `per_subsample`, or `auto` for the one "
+        "that gives `expected_pb`.",
+        None,
     )
+    expected_pb: Annotated[float, bound_number(gt=0, le=10**12)] | None = define_optional_key(
+        "The approximate cross-section after the selection. The run stops if the weights differ "
+        "from it by more than a factor of 10."
+    )
+
+    @model_validator(mode="after")
+    def _check_expected_pb(self) -> Self:
+        if self.gen_xsec == "auto" and not self.expected_pb:
+            raise ValueError("has `gen_xsec: auto`, which needs expected_pb")
+        return self
 
 
 class PermutationTestSection(Section):
@@ -84,3 +98,9 @@ class DileptonSection(Section):
         {"hbos": {}, "iforest": {}, "autoencoder": {}, "deep_svdd": {}},
     )
     test: PermutationTestSection = define_key("The permutation test.", {})
+
+    def list_separate_signals(self) -> list[str]:
+        """List the signals that the workflow simulates, if it does not simulate the background."""
+        if all(sample.simulate for sample in self.samples.values() if sample.role == "background"):
+            return []
+        return [name for name, s in self.samples.items() if s.role == "signal" and s.simulate]

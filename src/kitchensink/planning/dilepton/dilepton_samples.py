@@ -21,7 +21,7 @@ from kitchensink.planning.paths import OutputPaths
 
 DILEPTON_STAGES = ("dilepton",)
 _SHARD_EVENTS = 500_000
-_WEIGHTING_KEYS = {"role", "process", "gen_xsec", "cross_section_pb"}
+_WEIGHTING_KEYS = {"role", "process", "gen_xsec", "cross_section_pb", "expected_pb"}
 
 
 def _build_table_settings(config: Config, section: DileptonSection) -> TableSettings:

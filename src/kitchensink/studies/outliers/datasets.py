@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from kitchensink.cache.events import load_sample
 from kitchensink.errors import InputError
 from kitchensink.events.table import EventTable
-from kitchensink.features.dilepton import POLAR_COLUMNS, compute_feature_table
+from kitchensink.features.dilepton import JETS, POLAR_COLUMNS, compute_feature_table
 from kitchensink.features.dilepton_columns import get_stored_name
 from kitchensink.outliers.types import FloatArray
 from kitchensink.stats.unweighting import check_slices, check_weights
@@ -35,6 +35,17 @@ def _compute_features(events: pd.DataFrame, names: Sequence[str]) -> FloatArray:
     }
     columns = {name: events[stored].to_numpy() for name, stored in stored_names.items()}
     return compute_feature_table(columns, names)
+
+
+def _compute_reference_features(events: pd.DataFrame) -> Arrays:
+    """Return the magnitudes that the Cartesian features hide, for the best single feature."""
+    if not set(POLAR_COLUMNS) <= set(events):
+        return {}
+    names = [name for name in POLAR_COLUMNS if name.endswith(("_PT", "_MET", "_HT"))]
+    table = events[[*names, "BJet_Multi"]].assign(
+        Jet_Multi=(events[[f"{jet}_PT" for jet in JETS]] > 0).sum(axis=1)
+    )
+    return {"reference_x": table.to_numpy(np.float32), "reference_features": list(table)}
 
 
 def build_dilepton_training_set(
@@ -89,6 +100,7 @@ def build_dilepton_evaluation_set(
     arrays: Arrays = {
         "x": _compute_features(events, settings["features"]),
         "weights": events.weight.to_numpy(),
+        **_compute_reference_features(events),
     }
     for name, column in (("group", "group"), ("role", "role"), ("source", "file")):
         arrays |= _encode_categories(name, events[column])

@@ -30,6 +30,7 @@ from kitchensink.stats.unweighting import (
     count_effective_events,
     drop_uniform_weights,
 )
+from kitchensink.studies.outliers.conventions import check_cross_section, choose_convention
 from kitchensink.studies.outliers.types import SampleSettings
 
 SPLITS = ("train", "validation", "test")
@@ -51,6 +52,7 @@ class DileptonSample:
     cut_flow: Counter[str]
     cuts: Sequence[str]  # the keys of the selection in `cut_flow`, in order
     empty_slices: dict[str, float]  # the xsec per event of each slice without selected events
+    convention: str | None = None  # of gen_xsec, if that gives the weights
 
     @classmethod
     def read(cls, name: str, settings: SampleSettings) -> DileptonSample:
@@ -70,11 +72,15 @@ class DileptonSample:
         events = events.assign(
             process=settings["process"] or process, slice=(name + " " + subsamples).str.strip()
         )
-        xsec_per_event = np.nan
+        xsec_per_event, expected_pb = np.nan, settings.get("expected_pb")
         if convention := _find_convention(name, events, settings):
             row_counts = {key: cut_flow[get_subsample_key(key)] for key in subsamples.unique()}
-            divisor = 1 if convention == "per_event" else subsamples.map(row_counts)
-            events["xsec"] = (events.gen_xsec / divisor).astype(float)
+            divisors = {"per_event": 1, "per_subsample": subsamples.map(row_counts)}
+            choices = {key: (events.gen_xsec / n).astype(float) for key, n in divisors.items()}
+            if convention == "auto":
+                totals = {key: xsec.sum() for key, xsec in choices.items()}
+                convention = choose_convention(name, totals, settings["expected_pb"])
+            events["xsec"] = choices[convention]
         else:
             events["xsec"], xsec_per_event = _scale_weights(name, events, records, settings)
         if (is_negative := events.xsec < 0).any():
@@ -87,8 +93,11 @@ class DileptonSample:
             raise InputError(
                 format_empty_selection(f"sample {name} ({records[0]['file']})", cut_flow, cuts)
             )
+        if expected_pb:
+            check_cross_section(name, events.xsec.sum(), expected_pb)
         empty_slices = {name: xsec_per_event} if events.empty else {}
-        return cls(name, settings["role"], events[events.xsec != 0], cut_flow, cuts, empty_slices)
+        events = events[events.xsec != 0]
+        return cls(name, settings["role"], events, cut_flow, cuts, empty_slices, convention)
 
     def compute_weights(self, luminosity: float) -> FloatArray:
         """Return expected event counts at `luminosity` in 1/fb, or 1 for events without xsec."""
@@ -183,7 +192,15 @@ def check_distinct_events(samples: Sequence[DileptonSample], features: Sequence[
 
 
 def read_samples(sample_settings: Mapping[str, SampleSettings]) -> list[DileptonSample]:
-    return [DileptonSample.read(name, settings) for name, settings in sample_settings.items()]
+    """Read the samples in order. The background must come first, since signals follow `auto`."""
+    samples: list[DileptonSample] = []
+    for name, settings in sample_settings.items():
+        if settings.get("background_gen_xsec") == "auto":
+            chosen = {s.convention for s in samples if s.role == "background" and s.convention}
+            settings = settings.copy()
+            settings["background_gen_xsec"] = chosen.pop() if len(chosen) == 1 else None
+        samples.append(DileptonSample.read(name, settings))
+    return samples
 
 
 def build_sample_table(samples: Sequence[DileptonSample], luminosity: float) -> pd.DataFrame:
@@ -194,6 +211,8 @@ def build_sample_table(samples: Sequence[DileptonSample], luminosity: float) -> 
         rows.append({"sample": sample.name, "role": sample.role, **cuts})
         if any(other.cut_flow["empty_files"] for other in samples):
             rows[-1]["empty_files"] = sample.cut_flow["empty_files"]
+        if sample.convention:
+            rows[-1]["gen_xsec"] = sample.convention
         if sample.role == "background" and len(weights := sample.compute_weights(luminosity)):
             rows[-1] |= {
                 "expected": weights.sum(),

@@ -51,24 +51,28 @@ def _aggregate_models(
     ).reset_index()
 
 
-def build_auc_table(tests: Blocks, detectors: Detectors, arrays: StoredArrays) -> pd.DataFrame:
-    """Tabulate the AUCs, with that of each signal's best single feature in either direction."""
+def find_best_features(arrays: StoredArrays) -> pd.DataFrame:
+    """Find each signal's best feature in either direction, among the inputs and derived ones."""
     events = EvaluationEvents(arrays)
-    signals = list(events.get_groups("signal"))
+    prefixes = [prefix for prefix in ("", "reference_") if f"{prefix}x" in arrays]
+    names = np.concatenate([arrays[f"{prefix}features"] for prefix in prefixes])
+    aucs = np.hstack([compute_signal_aucs(arrays[f"{prefix}x"].T, events) for prefix in prefixes])
+    aucs = 0.5 + np.abs(aucs - 0.5)
+    columns = {"best_feature": names[aucs.argmax(axis=1)], "best_feature_auc": aucs.max(axis=1)}
+    return pd.DataFrame(columns, list(events.get_groups("signal")))
+
+
+def build_auc_table(tests: Blocks, detectors: Detectors, arrays: StoredArrays) -> pd.DataFrame:
+    """Tabulate the AUCs, with that of each signal's best single feature."""
+    best_features = find_best_features(arrays)
+    signals = best_features.index.tolist()
     rows = [
         build_row_labels(name, detectors[name], block).assign(signal=signal, auc=aucs)
         for name, blocks in tests.items()
         for block in blocks
         for signal, aucs in zip(signals, block["auc"], strict=True)
     ]
-    feature_aucs = 0.5 + np.abs(compute_signal_aucs(arrays["x"].T, events) - 0.5)
-    best_features = {
-        "best_feature": arrays["features"][feature_aucs.argmax(axis=1)],
-        "best_feature_auc": feature_aucs.max(axis=1),
-    }
-    return _aggregate_models(rows, ["signal"], "auc").join(
-        pd.DataFrame(best_features, signals), on="signal"
-    )
+    return _aggregate_models(rows, ["signal"], "auc").join(best_features, on="signal")
 
 
 def build_r2_table(

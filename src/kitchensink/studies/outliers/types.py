@@ -18,6 +18,7 @@ class SampleSettings(TypedDict):
     gen_xsec: str | None
     cross_section_pb: float | None
     luminosity: NotRequired[float]  # in 1/fb, at which event weights are expected counts
+    expected_pb: NotRequired[float]
     background_gen_xsec: NotRequired[str | None]  # the convention, if the backgrounds have one
 
 
