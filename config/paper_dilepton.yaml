@@ -24,6 +24,6 @@ dilepton:
   detectors:
     hbos: {}
     iforest: {}
-    # For a far shorter run, use {procedure: fast, prune: true}.
+    # For a shorter run, use {procedure: fast, prune: true}.
     autoencoder: &deep {procedure: paper, prune: false}
     deep_svdd: *deep
