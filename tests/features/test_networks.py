@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from scipy.special import softmax
 
 from kitchensink.errors import ConfigError, InputError
@@ -13,7 +14,10 @@ from kitchensink.features.names import list_stored_names
 from kitchensink.features.networks.network import load_networks
 from kitchensink.features.networks.onnx_model import list_external_files
 from kitchensink.features.sets import resolve_search_default
-from tests.helpers.networks import INPUTS, WEIGHTS, write_model
+from kitchensink.planning.config.root import Config
+from kitchensink.planning.search.search_blinding import collect_frozen_settings
+from tests.docs.snippets import ROOT, read_snippets
+from tests.helpers.networks import INPUTS, WEIGHTS, write_identity_model, write_model
 
 EVENT_COUNT = 37
 
@@ -196,3 +200,30 @@ def test_search_draws_from_a_large_embedding():
     names = np.array(resolved["columns"])
     assert names[resolved["always"]].tolist() == ["mj1", "delta_mj", "tagger_mine"]
     assert names[resolved["draws"][-1][1]].tolist() == embedding
+
+
+def test_documented_entries_run(dijets, tmp_path, monkeypatch):
+    """The model returns its inputs, so the embedding shows what the documented entry feeds it."""
+    monkeypatch.chdir(tmp_path)
+    page = ROOT / "docs/networks.md"
+    shapes = {"pf_features": [7, 128], "pf_vectors": [4, 128], "pf_mask": [1, 128], "jet": [2]}
+    write_identity_model("model.onnx", shapes, {"hidden": "pf_features", "softmax": "pf_mask"})
+    entry = yaml.safe_load(read_snippets(page, "yaml")[0])["networks"]["part"]
+    entry |= {"jet_inputs": {"jet": ["jet_multiplicity", 0]}, "embedding": ["hidden", "jet_copy"]}
+    columns = compute_columns(dijets, **entry).filter(regex="embedding.*_j2").to_numpy()
+    pt = np.sort(dijets.constituents[1][:, 0])[::-1]
+    expected = np.pad((np.log(pt) - 1.7) * 0.7, (0, 128 - len(pt)))
+    np.testing.assert_allclose(columns[0, :128], expected, atol=1e-6)
+    assert columns[0, -2:].tolist() == [len(pt), 0]
+
+    (tmp_path / "my_net.py").write_text(read_snippets(page, "python")[0])
+    assert compute_columns(dijets, function="my_net.py:score").tagger_mine_j1[0] == -1
+
+
+def test_unblinding_freezes_the_models_content(tmp_path):
+    entry = {"onnx": write_model(path := tmp_path / "model.onnx"), "inputs": INPUTS}
+    config = Config(name="a", networks={"mine": entry})
+    before = collect_frozen_settings(config, [], {})
+    write_model(path, weights=2 * WEIGHTS)
+    after = collect_frozen_settings(config, [], {})
+    assert [key for key in before if before[key] != after[key]] == ["networks (hash).mine"]

@@ -8,6 +8,12 @@ INPUTS = {"features": ["pt / jet_pt * dr", "log(pt)", "1"], "mask": ["mask"]}
 WEIGHTS = np.array([[10, 0, -10], [0, 0.01, 0], [0, 0, 0.02]], dtype=np.float32)
 
 
+def save_graph(graph, path, **options):
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
+    onnx.save(model, path, **options)
+    return str(path)
+
+
 def write_model(path, batch="N", length="P", feature_axis=1, weights=WEIGHTS, **save_options):
     """`hidden` is the sum of the masked features, and `softmax` that of `logits`."""
 
@@ -39,6 +45,20 @@ def write_model(path, batch="N", length="P", feature_axis=1, weights=WEIGHTS, **
             numpy_helper.from_array(weights, "weights"),
         ],
     )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
-    onnx.save(model, path, **save_options)
-    return str(path)
+    return save_graph(graph, path, **save_options)
+
+
+def write_identity_model(path, shapes, sources):
+    """Each input has the output `<name>_copy`, and `sources` names the input of further ones."""
+    sources = sources | {f"{name}_copy": name for name in shapes}
+
+    def describe_tensor(name, shape):
+        return helper.make_tensor_value_info(name, TensorProto.FLOAT, ["N", *shape])
+
+    graph = helper.make_graph(
+        [helper.make_node("Identity", [source], [name]) for name, source in sources.items()],
+        "identity",
+        [describe_tensor(name, shape) for name, shape in shapes.items()],
+        [describe_tensor(name, shapes[source]) for name, source in sources.items()],
+    )
+    save_graph(graph, path)

@@ -65,8 +65,8 @@ def get_dilepton_luminosity(samples: DileptonSamples) -> float | None:
 
 
 def iter_dilepton_figures(samples: DileptonSamples, study: OutlierStudy) -> Iterator[Figure]:
-    settings, header = samples.settings, {"luminosity_fb": get_dilepton_luminosity(samples)}
-
+    settings = samples.settings
+    header: dict[str, Any] = {"luminosity_fb": get_dilepton_luminosity(samples)}
     note = {"separate_signals": settings.list_separate_signals()}
 
     def create_figure(name: str, tables: list[str], plot: str = "", **options: Any) -> Figure:
