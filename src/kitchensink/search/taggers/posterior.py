@@ -6,6 +6,7 @@ events that pass.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -26,6 +27,7 @@ _MIN_MEMBER_EVENTS = 6
 _CORRELATION_ERROR = 0.15  # relative, of a count that is predicted from independent jets
 _MAX_LOG_PAIR_EVIDENCE = 20.0
 _RANKING_MEMBERS = 100
+_MAX_OVERLAP_JETS = 30_000
 
 
 @non_allocating_kernel
@@ -88,12 +90,15 @@ def predict_pairs(
     passes: sparse.csr_array, left: NDArray[np.intp], right: NDArray[np.intp]
 ) -> NDArray[np.floating]:
     """Return those counts for the pairs (left, right) if the two jets are independent."""
-    jets = np.arange(passes.shape[0])
-    joint = _sum_products([(passes, passes, 1.0)], jets, np.ones((len(jets), 1)))[..., 0] / len(
-        jets
-    )
-    rates = joint.diagonal()
-    return len(jets) // 2 * (2 * rates[left] * rates[right] - joint[left, right] ** 2)
+    jet_count = passes.shape[0]
+    rates = passes.sum(axis=0) / jet_count
+    # The overlap is a correction, for which a sample of the events is enough.
+    jets = np.flatnonzero(np.arange(jet_count) // 2 % (1 + jet_count // _MAX_OVERLAP_JETS) == 0)
+    totals = _sum_products([(passes, passes, 1.0)], jets, np.ones((len(jets), 1)))[..., 0]
+    # It is taken relative to the rarer selection, which makes it exact for nested ones.
+    rarer = np.where(rates[left] < rates[right], left, right)
+    overlaps = rates[rarer] * totals[left, right] / totals.diagonal()[rarer].clip(min=1)
+    return jet_count // 2 * (2 * rates[left] * rates[right] - overlaps**2)
 
 
 @dataclass
@@ -135,12 +140,18 @@ class Posterior:
         for indices in (left * size + right, right * size + left):
             self.log_weights += totals.reshape(size * size, -1).take(indices, axis=0).T
 
+    @cached_property
+    def _type_pairs(self) -> tuple[int, NDArray[np.intp]]:
+        """The number of jet types, and the index of each member's pair of them."""
+        jet_types = self.jets.list_selection_types()
+        type_count = jet_types[-1] + 1
+        return type_count, jet_types[self.members] @ [type_count, 1]
+
     def find_best_types(self) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
         """Return the likeliest pairs of jet types as [pair, jet], and their weights."""
         weights = (PURITIES[:, None] * np.exp(self.log_weights - self.log_weights.max())).sum(0)
-        jet_types = self.jets.list_selection_types()
-        type_count = jet_types[-1] + 1
-        totals = np.bincount(jet_types[self.members] @ [type_count, 1], weights)
+        type_count, pair_indices = self._type_pairs
+        totals = np.bincount(pair_indices, weights)
         best = np.argsort(-totals, kind="stable")[:_RANKING_MEMBERS]
         return np.column_stack(np.divmod(best, type_count)), totals[best]
 
