@@ -141,8 +141,12 @@ def _has_resolved_peaks(spectrum: Spectrum, fit: Fit) -> bool:
     """Overlapping peaks, or too many, could build any shape, such as a spectrum above a cut.
 
     A peak counts as at least one bin wide, since a narrower one can fill any two adjacent bins.
+    One of several that an end of the spectrum cuts off could replace the background there.
     """
-    bin_width = spectrum.length / len(spectrum)
+    bin_width, (start, stop) = spectrum.length / len(spectrum), spectrum.offsets[[0, 1], [0, -1]]
+    margins = [min(p.position - start, stop - p.position) / p.width for p in fit.peaks]
+    if len(margins) > 1 and min(margins) < _MIN_MARGIN:
+        return False
     shapes = [(peak.position, max(peak.width, bin_width)) for peak in fit.peaks]
     free_bin_count = len(fit.mean) - len(fit.coefficients) - 3 * count_shapes(fit.peaks)
     return free_bin_count >= MIN_FREE_BINS and all(
