@@ -6,7 +6,7 @@ import pytest
 import uproot
 
 from kitchensink.errors import ConfigError, InputError
-from kitchensink.search import scan
+from kitchensink.search import scan, scan_histogram
 from kitchensink.stats.spectra.building import ModelBuilder
 from kitchensink.stats.spectra.histogram import Spectrum
 from tests.helpers import masses, spectra
@@ -99,6 +99,22 @@ def test_wide_peak_is_reported_as_wide():
     assert excess.width == pytest.approx(350, abs=2.5 * excess.width_error)
     assert excess.global_significance == result.global_significance
     assert scan_masses(mass, wide_peaks=False).global_significance < result.global_significance
+
+
+@pytest.mark.parametrize("height", [0.03, 0.2])
+def test_a_wide_peak_is_no_more_significant_than_its_height_allows(height):
+    """A mass scale that is off by 0.2% can raise the density by 3%."""
+    edges = np.linspace(1500, 8000, 651)
+    mass = (edges[1:] + edges[:-1]) / 2
+    background = 1e6 * (mass / 3500) ** -5
+    peak = height * 1e6 * np.exp(-(((mass - 3500) / 370) ** 2) / 2)
+
+    def get_significance(**settings):
+        result = scan_histogram(edges, np.rint(background + peak), [3500], **settings)
+        return result.table.wide_inclusive_significance.item()
+
+    assert get_significance(wide_non_closure=0) > 30
+    assert get_significance() == pytest.approx(height / 0.02, rel=0.15)
 
 
 @pytest.mark.parametrize("has_features", [False, True])

@@ -14,7 +14,7 @@ from kitchensink.search.settings import SearchData
 from kitchensink.search.trials import Trial, correct_for_trials
 from kitchensink.stats.spectra.building import ModelBuilder
 from kitchensink.stats.spectra.histogram import Spectrum
-from kitchensink.stats.spectra.model import MAX_ERROR_SCALE, PeakEstimate
+from kitchensink.stats.spectra.model import MAX_ERROR_SCALE, PeakEstimate, SpectrumModel
 
 _MIN_SEPARATION = 1.5  # of two distinct excesses, in widths of the wider one
 _MIN_WIDE_RATIO = WIDE_FACTOR**0.5  # of a wide peak's fitted width to the resolution
@@ -77,22 +77,29 @@ def _is_blend(row: Row, narrow_rows: Sequence[Row]) -> bool:
     return row["is_wide"] and len(parts) > 1 and np.linalg.norm(parts) > row["local_significance"]
 
 
-def _fit_total_count(data: SearchData, row: Row) -> Row:
-    """Fit the spectrum of all events with the peak that a selection or a category has shown."""
+def _fit_fixed_peak(data: SearchData, row: Row, width: float) -> list[SpectrumModel]:
+    """Return the good fits, one for each category, of a Gaussian at the mass of `row`."""
 
     def integrate_peak(spectrum: Spectrum) -> np.ndarray:
-        low, high = (
-            (edges - row["mass"]) / row["width"] for edges in (spectrum.low, spectrum.high)
-        )
+        low, high = ((edges - row["mass"]) / width for edges in (spectrum.low, spectrum.high))
         return ndtr(high) - ndtr(low)
 
     builder, parts = ModelBuilder(signal=integrate_peak), data.categories.values() or [data]
     candidates = (part.build_model(row["mass"], row["extent"], builder) for part in parts)
-    if not (models := [m for m in candidates if m and m.error_scale <= MAX_ERROR_SCALE]):
+    return [model for model in candidates if model and model.error_scale <= MAX_ERROR_SCALE]
+
+
+def _fit_total_count(data: SearchData, row: Row) -> Row:
+    """Fit the spectrum of all events with the peak that a selection or a category has shown.
+
+    A selection can narrow a peak, so the error covers at least a peak as wide as the resolution.
+    """
+    wider = max(row["width"] + np.nan_to_num(row["width_error"]), row["extent"])
+    fits = [_fit_fixed_peak(data, row, width) for width in (row["width"], wider)]
+    if not fits[0]:
         return {}
-    count = sum(model.best_fit[1].signal_count for model in models)
-    shape_error = count * np.nan_to_num(row["width_error"]) / row["width"]
-    error = np.linalg.norm([shape_error, *(model.estimate_signal_error(1.0) for model in models)])
+    count, wider_count = (sum(m.best_fit[1].signal_count for m in f or fits[0]) for f in fits)
+    error = np.linalg.norm([wider_count - count, *(m.estimate_signal_error(1.0) for m in fits[0])])
     return {"signal_count": count, "signal_count_error": error}
 
 

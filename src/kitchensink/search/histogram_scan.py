@@ -25,6 +25,7 @@ def scan_histogram(
     fit_range: Sequence[float] | None = None,
     masked_ranges: Sequence[Sequence[float]] = (),
     background_shape: Mapping[str, ArrayLike] | None = None,
+    wide_non_closure: float = get_default("wide_non_closure"),
 ) -> ScanResult:
     """Search a histogram for a resonance, with the inclusive fit of `scan`.
 
@@ -42,6 +43,8 @@ def scan_histogram(
     categories : array_like, optional
         A label for each row of `counts`. By default its index.
     signal_fractions, wide_peaks, fit_range, masked_ranges, background_shape : optional
+        As for `scan`.
+    wide_non_closure : float
         As for `scan`.
 
     Returns

@@ -132,6 +132,11 @@ class HypothesisOptions(Section):
     non_closure: Annotated[float, bound_number(ge=0, le=MAX_NON_CLOSURE)] = define_key(
         "The excess of selected background that is no signal, as a fraction: 0.05 means 5%.", 0.05
     )
+    wide_non_closure: Annotated[float, bound_number(ge=0, le=MAX_NON_CLOSURE)] = define_key(
+        "The uncertainty of the inclusive background under a wide peak, as a fraction. Lower it "
+        "only if you know that the mass scale and the efficiency are smoother than that.",
+        0.02,
+    )
     toys: Annotated[int, bound_integer(100, MAX_TOYS)] = define_key(
         "Importance-sampled toys that calibrate each hypothesis's e-value.", 500
     )

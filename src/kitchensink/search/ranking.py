@@ -8,7 +8,6 @@ from scipy.special import ndtri_exp
 
 from kitchensink._utils.seeds import create_rng
 from kitchensink.events.window import MassWindow
-from kitchensink.search.excess_check import rank_model
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.hypothesis_tests.base import Outcome
 from kitchensink.search.settings import SearchSettings
@@ -113,8 +112,8 @@ class RankingTest:
             log_evalue=float(test.compute_log_evalue(counts)),
         )
 
-    def build_selected_model(self, quantiles: FloatArray, outcome: Outcome) -> SpectrumModel | None:
-        """Model the selected spectrum in which a peak is clearest, at the `outcome`'s cut or below.
+    def build_selected_models(self, quantiles: FloatArray, outcome: Outcome) -> list[SpectrumModel]:
+        """Model the selected spectra at the `outcome`'s cut, and at tighter ones.
 
         The background of a loose cut, or of an untrained fold, can hide a signal's shape.
         """
@@ -128,4 +127,4 @@ class RankingTest:
             build_efficiency_model(self.mass[is_tested], is_selected[is_tested], center, resolution)
             for is_selected in quantiles <= cuts[:, None]
         )
-        return max(filter(None, models), key=rank_model, default=None)
+        return list(filter(None, models))

@@ -148,6 +148,7 @@ def scan(
     disabled_tests: Sequence[str] = (),
     categories: ArrayLike | None = None,
     signal_fractions: Mapping[Any, float] | None = None,
+    wide_non_closure: float = get_default("wide_non_closure"),
 ) -> ScanResult:
     r"""Search for a resonance in unlabelled events.
 
@@ -213,6 +214,8 @@ def scan(
         each with its own background and range.
     signal_fractions : mapping, optional
         Each category's share of a signal. By default its share of the background.
+    wide_non_closure : float
+        The relative uncertainty of the inclusive background under a wide peak.
 
     Returns
     -------

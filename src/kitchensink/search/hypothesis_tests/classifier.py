@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kitchensink.search.checks import Check
-from kitchensink.search.excess_check import MIN_EXCESS_SIGNIFICANCE, check_excess
+from kitchensink.search.excess_check import MIN_EXCESS_SIGNIFICANCE, check_excess, rank_model
 from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.hypothesis_tests import HYPOTHESIS_TESTS, HypothesisTest, Outcome
 from kitchensink.search.hypothesis_tests.base import ScoredEvents
@@ -48,13 +48,14 @@ def _test_window(
     if outcome.significance >= MIN_EXCESS_SIGNIFICANCE:
         # The decorrelation tilts a step into a maximum, so the check is of a fixed selection.
         _, raw_quantiles = folded.score_events(models, rng, classifier.n_threads, raw_codes)
-        raw_model = test.build_selected_model(raw_quantiles, outcome)
+        raw_models = test.build_selected_models(raw_quantiles, outcome)
+        raw_model = max(raw_models, key=rank_model, default=None)
         raw_significance = test.test_quantiles(raw_quantiles).significance
         # Only the fit allows for a peak in a sideband. It is the best of several cuts, so it
         # counts only if it is an excess itself.
         if raw_model and raw_model.compute_significance() >= MIN_EXCESS_SIGNIFICANCE:
             raw_significance = max(raw_significance, raw_model.compute_significance())
-        outcome = check_excess(_cap_significance(outcome, raw_significance), lambda: raw_model)
+        outcome = check_excess(_cap_significance(outcome, raw_significance), lambda: raw_models)
     tested = np.flatnonzero(np.isfinite(scores))
     tested = tested[np.argsort(folded.rows[tested])]
     model = WindowModel(

@@ -1,12 +1,13 @@
 """The inclusive test: a peak in the spectrum of all events."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from kitchensink.search.categories import pool_categories
 from kitchensink.search.checks import Check
-from kitchensink.search.excess_check import MIN_EXCESS_SIGNIFICANCE, check_excess, rank_model
+from kitchensink.search.excess_check import MIN_EXCESS_SIGNIFICANCE, check_excess
 from kitchensink.search.hypotheses import WIDE_FACTOR, Hypothesis
 from kitchensink.search.hypothesis_tests import HYPOTHESIS_TESTS, HypothesisTest, Outcome
 from kitchensink.search.settings import SearchData, SearchSettings
@@ -19,6 +20,12 @@ TOO_FEW_EVENTS = "too few events on one side of the mass"
 POOR_FIT = "no smooth function fits the spectrum"
 
 
+def _get_peak_heights(model: SpectrumModel) -> tuple[float, float]:
+    """Return the fitted signal and background in the bin with the most signal."""
+    fit, index = model.best_fit[1], model.template.argmax()
+    return fit.signal_count * model.template[index], fit.background[index]
+
+
 def _check_error_scale(name: str, model: SpectrumModel) -> Check:
     scale = model.error_scale
     return Check(name, *model.spectrum.mass_range, scale, MAX_ERROR_SCALE, scale <= MAX_ERROR_SCALE)
@@ -28,6 +35,21 @@ def _is_usable(model: SpectrumModel) -> bool:
     """A poor fit counts only for an excess that remains with its larger error."""
     is_good = model.error_scale <= MAX_ERROR_SCALE
     return is_good or model.compute_significance() >= MIN_EXCESS_SIGNIFICANCE
+
+
+def _allow_for_wide_structure(
+    significance: float, models: Iterable[SpectrumModel], hypothesis: Hypothesis, fraction: float
+) -> float:
+    """Add a spurious signal whose height is `fraction` of the background to a wide peak's error.
+
+    A small non-linearity of the mass scale makes such structures, and a smooth fit cannot tell
+    them from a signal, however many events there are.
+    """
+    if not hypothesis.is_wide:
+        return significance
+    signal, background = np.sum([_get_peak_heights(model) for model in models], axis=0)
+    ratio = significance * fraction * background / signal if signal else 0.0
+    return float(significance / np.hypot(1, ratio))
 
 
 def _build_checked_model(data: SearchData, hypothesis: Hypothesis) -> SpectrumModel | None:
@@ -53,15 +75,19 @@ def _test_categories(data: SearchData, hypothesis: Hypothesis, settings: SearchS
     significance = compute_joint_significance(list(usable.values()), np.array(shares))
     spectra = build_category_spectra(data, usable, hypothesis)
     outcome = Outcome(
-        significance, "", significance, checks=checks, spectrum=spectra.to_dict("list")
+        _allow_for_wide_structure(
+            significance, usable.values(), hypothesis, settings.options.wide_non_closure
+        ),
+        unchecked_significance=significance,
+        checks=checks,
+        spectrum=spectra.to_dict("list"),
     )
 
-    def choose_model() -> SpectrumModel | None:
+    def build_models() -> list[SpectrumModel | None]:
         parts = [pool_categories(data, hypothesis), *(data.categories[label] for label in usable)]
-        models = (_build_checked_model(p, hypothesis) for p in parts if p.get_model(hypothesis))
-        return max(filter(None, models), key=rank_model, default=None)
+        return [_build_checked_model(p, hypothesis) for p in parts if p.get_model(hypothesis)]
 
-    return check_excess(outcome, choose_model)
+    return check_excess(outcome, build_models)
 
 
 @HYPOTHESIS_TESTS.register
@@ -74,12 +100,13 @@ class InclusiveTest(HypothesisTest):
         if not (model := data.get_model(hypothesis)):
             return Outcome(cause=TOO_FEW_EVENTS)
         significance = model.compute_significance()
+        fraction = settings.options.wide_non_closure
         outcome = Outcome(
-            significance,
+            _allow_for_wide_structure(significance, [model], hypothesis, fraction),
             unchecked_significance=significance * model.error_scale,
             checks=[_check_error_scale("error_scale", model)],
             spectrum=build_fit_spectrum("inclusive", model, hypothesis),
         )
         if not _is_usable(model):
             outcome = replace(outcome, significance=float("nan"), cause=POOR_FIT)
-        return check_excess(outcome, lambda: _build_checked_model(data, hypothesis))
+        return check_excess(outcome, lambda: [_build_checked_model(data, hypothesis)])

@@ -50,7 +50,7 @@ def _test_window(
         events=ScoredEvents(np.arange(len(mass)), scores, quantiles),
         selection=" + ".join(format_jet_type(jet_type, classes) for jet_type in best_types[::-1]),
     )
-    return check_excess(outcome, lambda: test.build_selected_model(quantiles, outcome))
+    return check_excess(outcome, lambda: test.build_selected_models(quantiles, outcome))
 
 
 @HYPOTHESIS_TESTS.register

@@ -232,8 +232,9 @@ class SpectrumModel:
         preference -= PEAK_PENALTY * (order > _MAX_SMOOTH_ORDER)
         if self.parent:  # a range that ends on an edge's shoulder shows half of a peak
             in_parent = self.parent._compare_description_with_edge() + PEAK_PENALTY
-            # The spectrum is known to have an edge, so its height is no further parameter.
-            preference = min(preference - ORDER_PENALTY, in_parent)
+            # If it ends that near, an edge is known to be there, and its height is not penalised.
+            is_near = abs(self.spectrum.offsets[[0, 1], [0, -1]]).min() <= _MAX_EDGE_OFFSET
+            preference = min(preference - ORDER_PENALTY * is_near, in_parent)
         if not self.spectrum.is_efficiency:
             return preference
         # A step against an efficiency's slope makes a maximum, like a peak with a low tail.
