@@ -36,7 +36,6 @@ _RC_PARAMS = mplhep.style.CMS | {
     "mathtext.default": matplotlib.rcParamsDefault["mathtext.default"],
     "font.size": 10,
     "axes.titlesize": 10,
-    "axes.titley": 1.0,  # an automatic position takes a sixth of the drawing time
     "axes.linewidth": 0.9,
     "axes.unicode_minus": True,
     "legend.fontsize": 9,
