@@ -1,9 +1,10 @@
 """The core time of the 62 studies of config/paper_dilepton.yaml, projected from short trainings.
 
-The default procedure fixes the number of steps. Their time is measured at the paper's number of
-events, for networks that are drawn at random from the paper's space.
+The fast procedure fixes the number of steps. The paper's stops early, so its time is given for each
+100 epochs of every training. Steps are timed for random networks of the paper's space.
 """
 
+import itertools
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,17 +22,21 @@ from kitchensink.outliers.schedules import (
 )
 from kitchensink.outliers.spaces import PAPER_SCHEDULES, SPACES
 
-EVENT_COUNT, STUDY_COUNT, TRIAL_COUNT, MODEL_COUNT = 417_000, 31, 100, 10
+EVENT_COUNT, STUDY_COUNT, TRIAL_COUNT, MODEL_COUNT = 34_000, 31, 100, 10
 NETWORK_COUNT, TIMED_STEPS, TIMED_ROWS = 10, 50, 4096
 
 
-def _count_work(architecture: Architecture) -> tuple[int, float]:
+def _count_work(architecture: Architecture, procedure: str) -> tuple[int, float]:
     """Return the training steps of one study, and the events that it validates or scores."""
     trainings = [(MODEL_COUNT, 1)] + [
         (TRIAL_COUNT // HALVING_FACTOR**rung, divisor)
         for rung, divisor in enumerate(list_rung_divisors(TRIAL_COUNT))
     ]
     step_count, row_count = 0, float(MODEL_COUNT**2 * EVENT_COUNT)  # each scores the test events
+    if procedure == "paper":
+        epoch_count = 100 * (TRIAL_COUNT + MODEL_COUNT)
+        step_count = epoch_count * math.ceil(EVENT_COUNT / architecture.batch_size)
+        return step_count, row_count + epoch_count * EVENT_COUNT
     for count, divisor in trainings:
         steps = count_annealed_steps(architecture, EVENT_COUNT, divisor)
         schedule = AnnealedSchedule(architecture, EVENT_COUNT, steps)
@@ -41,7 +46,7 @@ def _count_work(architecture: Architecture) -> tuple[int, float]:
     return step_count, row_count
 
 
-def run_kitchensink(stopwatch: Stopwatch, directory: str, algorithm: str) -> None:
+def run_kitchensink(stopwatch: Stopwatch, directory: str, algorithm: str, procedure: str) -> None:
     import optuna
 
     from kitchensink.outliers.deep.network import compute_errors, set_thread_count
@@ -62,7 +67,7 @@ def run_kitchensink(stopwatch: Stopwatch, directory: str, algorithm: str) -> Non
         architecture = Architecture.from_hyperparameters(
             algorithm, PAPER_SCHEDULES[algorithm] | trial.params
         )
-        step_count, row_count = _count_work(architecture)
+        step_count, row_count = _count_work(architecture, procedure)
         schedule = AnnealedSchedule(architecture, 256, 1)
         state = train_collection(architecture, few_events, few_events, 0, schedule=schedule).state
         scale = STUDY_COUNT / NETWORK_COUNT
@@ -78,8 +83,8 @@ def run_kitchensink(stopwatch: Stopwatch, directory: str, algorithm: str) -> Non
 
 def iter_rows(directory: Path, with_peers: bool) -> Iterator[Row]:
     dileptons.prepare_datasets(directory, {"hbos": {}}, MODEL_COUNT)
-    for algorithm in SPACES:
+    for algorithm, procedure in itertools.product(SPACES, ("fast", "paper")):
         yield build_row(
-            f"{STUDY_COUNT} studies, {algorithm}",
-            measure_case(run_kitchensink, directory, algorithm),
+            f"{STUDY_COUNT} studies, {algorithm}, {procedure}",
+            measure_case(run_kitchensink, directory, algorithm, procedure),
         )

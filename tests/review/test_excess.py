@@ -10,7 +10,10 @@ from scipy.optimize import approx_fprime
 
 from kitchensink.errors import ConfigError
 from kitchensink.search import compute_upper_limit, load_result, scan
+from kitchensink.search.excess_properties import compute_mass_penalties, compute_signal_weights
+from kitchensink.search.hypotheses import Hypothesis
 from kitchensink.search.jet_mass_fit import compute_loss, fit_jet_masses
+from kitchensink.stats.spectra.template import integrate_template
 from kitchensink.studies.search.excess_tables import build_cross_section_table
 from tests.helpers import spectra
 
@@ -78,6 +81,22 @@ def test_the_gradient_of_the_jet_mass_fit_is_the_numerical_one():
     parameters = np.array([5, -3, -2, -2.5, 5.2, -2, -3, -1, -2])
     expected = approx_fprime(parameters, lambda values: compute_loss(values, *arguments)[0])
     assert compute_loss(parameters, *arguments)[1] == pytest.approx(expected, abs=1e-4)
+
+
+def test_only_a_named_particle_of_another_mass_loses_probability():
+    masses, errors = np.array([101.2, 175]), np.array([2.5, 4])
+    penalties = compute_mass_penalties(masses, errors, ["3 prongs", "W or Z", "top"])
+    assert penalties[0, :2] == pytest.approx([0, (4**2 - 2**2) / 2])
+    assert penalties[1, [0, 2]].tolist() == [0, 0]
+    assert min(penalties[0, 2], penalties[1, 1]) > 100
+
+
+def test_events_of_a_selection_without_background_sum_to_its_signal():
+    edges, hypothesis = np.arange(3000, 4001, 100), Hypothesis(3500, 140, 400, 700)
+    signal = 50 * integrate_template(*((np.array([edges[:-1], edges[1:]]) - 3500) / 140))
+    bins = pd.DataFrame({"low": edges[:-1], "high": edges[1:], "fitted_signal": signal})
+    weights = compute_signal_weights(edges[:-1] + 50, bins.assign(expected=0.0), hypothesis)
+    assert weights @ signal == pytest.approx(signal.sum())
 
 
 def test_a_cross_section_is_the_yield_over_the_luminosity(result):

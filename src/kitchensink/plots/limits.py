@@ -1,5 +1,7 @@
 """Figures of the upper limits."""
 
+import textwrap
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -118,7 +120,10 @@ def plot_model_independent(limits: pd.DataFrame, labels: Labels = DEFAULT_LABELS
         percentage = " to ".join(dict.fromkeys([*list(fractions)[:1], *list(fractions)[-1:]]))
         axes.set(title=f"Gaussian peak, {percentage}% wide", xlabel=f"Mass{mass_unit}")
         if rows[f"expected_{unit}"].isna().all():
-            axes.text(0.5, 0.5, "No valid limit", ha="center", transform=axes.transAxes)
+            causes = rows.cause.dropna().unique()[:1]
+            text = "\n".join(["No valid limit", *(textwrap.fill(cause, 45) for cause in causes)])
+            axes.text(0.5, 0.5, text, ha="center", va="center", transform=axes.transAxes)
+            axes.set(xticks=[], xlabel="")
             continue
         _draw_limits(axes, rows, unit, is_curve=len(rows) > 1)
         if len(rows) == 1:

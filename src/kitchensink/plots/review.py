@@ -89,7 +89,8 @@ def plot_review_injections(
         label = f"Within {bias:.0%}"
         axes.fill_between(ends, (1 - bias) * ends, (1 + bias) * ends, label=label, **_ALLOWED_STYLE)
         axes.plot(ends, ends, "k--", lw=0.8, label="Recovered = injected")
-        axes.plot(rows.injected, rows.recovered, "o", color=colour, clip_on=False)
+        errors = None if test == "inclusive" else np.sqrt(rows.injected)  # those of the check
+        axes.errorbar(rows.injected, rows.recovered, errors, fmt="o", color=colour, clip_on=False)
         quantity = "Injected events" if test == "inclusive" else "Injected events that pass the cut"
         axes.set(xlabel=quantity, ylabel="Recovered events", xlim=ends, ylim=(0, None))
         axes.set_title(f"{labels(signal)}\n{name}")

@@ -20,6 +20,9 @@ from kitchensink.stats.spectra.template import integrate_template
 
 JET_MASS_NAMES = ["mj1", "mj2"]
 _MIN_SIGNIFICANCE = 3.0  # of the sum of the weights; a smaller excess has no measurable property
+# The classes that name particles, with their masses in GeV.
+_CLASS_MASSES = {"W or Z": [80.4, 91.2], "top": [172.5]}
+_MAX_MASS_PULL = 2.0  # up to which a fitted mass agrees with a particle's
 _SHOWN_RATIOS = [f"tau{order}_j{jet}" for order in (21, 32) for jet in JETS]
 
 
@@ -33,7 +36,8 @@ def compute_signal_weights(
     """
     offsets = (bins[["low", "high"]].to_numpy().T - hypothesis.center) / hypothesis.resolution
     signal = integrate_template(*offsets)
-    background = bins.expected.to_numpy() / bins.expected.sum()
+    expected = bins.expected.to_numpy().clip(min=1e-9)  # a pure selection has no background
+    background = expected / expected.sum()
     shapes = np.array([signal / signal.sum(), background, background * offsets.mean(axis=0)])
     variance = (bins.expected + bins.fitted_signal.clip(lower=0)).to_numpy().clip(min=1e-9)
     weights = np.linalg.pinv(shapes / variance @ shapes.T)[0] @ shapes / variance
@@ -62,6 +66,18 @@ def _average_probabilities(
     return mean.clip(0, 1), np.linalg.norm(fractions * (probabilities - mean), axis=0)
 
 
+def compute_mass_penalties(
+    masses: FloatArray, errors: FloatArray, classes: Sequence[str]
+) -> FloatArray:
+    """Return the log likelihood [jet, class] that a named particle loses by the fitted `masses`."""
+    penalties = np.zeros((len(masses), len(classes)))
+    for index, name in enumerate(classes):
+        if name in _CLASS_MASSES:
+            pulls = abs(np.subtract.outer(masses, _CLASS_MASSES[name])).min(axis=1) / errors
+            penalties[:, index] = (pulls**2 - _MAX_MASS_PULL**2).clip(min=0) / 2
+    return penalties
+
+
 def _is_significant(weights: FloatArray) -> bool:
     return bool(weights.sum() > _MIN_SIGNIFICANCE * np.linalg.norm(weights))
 
@@ -69,12 +85,14 @@ def _is_significant(weights: FloatArray) -> bool:
 def build_property_table(events: EventTable, weights: FloatArray) -> pd.DataFrame:
     """Tabulate each jet's fitted mass and class probabilities. `events` are in source order."""
     rows, names = list[tuple](), events.features.names
-    if _is_significant(weights) and set(MASSES) <= set(names):
-        rng = create_rng(0, "jet mass bootstrap")
-        masses, errors = fit_jet_masses(read_jet_masses(events), weights, rng)
-        rows += [(JET_MASS, jet, "", masses[i], errors[i]) for i, jet in enumerate(JETS)]
-    if _is_significant(weights) and has_inputs(names):
-        means, errors = _average_probabilities(_predict_scores(events), weights)
+    if not (_is_significant(weights) and set(MASSES) <= set(names)):
+        return create_property_table(rows)
+    rng = create_rng(0, "jet mass bootstrap")
+    masses, errors = fit_jet_masses(read_jet_masses(events), weights, rng)
+    rows += [(JET_MASS, jet, "", masses[i], errors[i]) for i, jet in enumerate(JETS)]
+    if has_inputs(names):
+        penalties = compute_mass_penalties(masses, errors, load_network().classes.tolist())
+        means, errors = _average_probabilities(_predict_scores(events) - penalties, weights)
         rows += [
             (CLASS_PROBABILITY, jet, load_network().classes[k], means[i, k], errors[i, k])
             for i, jet in enumerate(JETS)
