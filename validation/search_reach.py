@@ -42,7 +42,8 @@ HELD_OUT_SIGNALS = [
     *("higgs_pair", "top_bottom", "four_b_light"),
     *("quark_three_gluons", "dark_shower_heavy_flavour"),
 ]
-OPTIONS = SearchOptions(mass_range=[3000, 4500])
+# The centers seed the folds, so fixed ones keep the experiments of two commits paired.
+OPTIONS = SearchOptions(centers=np.geomspace(3000, 4500, 12).round().tolist())
 HYPOTHESES = [group[0] for group in OPTIONS.build_hypotheses()]
 HYPOTHESIS_COUNT = sum(map(len, OPTIONS.build_hypotheses()))  # with the wide ones
 NAMES = list_stored_names()

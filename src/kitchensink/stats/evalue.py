@@ -21,9 +21,9 @@ _RANK_EDGES = np.append(0, 2.0 ** np.arange(1, 15))
 _PROFILE_HALF_WIDTHS = 3.0 * 3 ** np.arange(8)
 # A profile suits the signal that has about this significance in the events within its half width.
 _PROFILE_SIGNIFICANCES = np.array([4.0, 12.0])
-_BACKGROUND_FACTOR = 2.0  # the best lambda is about S / (S + this * B)
+_PROFILE_EXPONENT = 2.5  # of its fall with the rank
 # The fraction of the tested folds before a profile starts to rise, and over which it rises.
-_RAMP_STARTS, _RAMP_LENGTH = np.array([-1.0, 0.1, 0.5]), 0.3
+_RAMP_STARTS, _RAMP_LENGTH = np.array([-1.0, 0.3]), 0.3
 _MAX_QUANTILE = 0.5
 _TOY_BATCH_SIZE = 1000
 _get_thread_controller = functools.cache(ThreadpoolController)  # it reads all loaded libraries
@@ -42,11 +42,11 @@ def _build_ramps(fold_count: int) -> FloatArray:
 def _build_profiles(fold_count: int) -> FloatArray:
     """Return lambda[(half width, significance, ramp), fold, rank bin], each in [0, 1)."""
     ranks, widths = (_RANK_EDGES[1:] + _RANK_EDGES[:-1]) / 2, _PROFILE_HALF_WIDTHS[:, None]
-    rank_factors = 1 / (1 + (ranks / widths) ** 2)
+    rank_factors = 1 / (1 + (ranks / widths) ** _PROFILE_EXPONENT)
     signal_counts = _PROFILE_SIGNIFICANCES * np.sqrt(widths) + _PROFILE_SIGNIFICANCES**2 / 3
     ramps = _build_ramps(fold_count)
     ratios = np.einsum("wr,wz,sf->wzsfr", rank_factors, signal_counts / widths, ramps)
-    return (ratios / (ratios + _BACKGROUND_FACTOR)).reshape(-1, fold_count, len(ranks))
+    return (ratios / (ratios + 1)).reshape(-1, fold_count, len(ranks))
 
 
 class Contrast(NamedTuple):
