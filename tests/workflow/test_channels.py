@@ -107,7 +107,7 @@ def test_init_and_one_command_find_the_z(tmp_path, reference_directory):
 @pytest.mark.slow
 def test_init_and_one_command_find_the_b_meson(tmp_path, reference_directory):
     run_cli(tmp_path, "init", *sorted(reference_directory.glob("lhcb/*.root")), "-o", "all.yaml")
-    process = run_cli(tmp_path, "unblind", "--configfile", "all.yaml", "--cores", "1")
+    process = run_cli(tmp_path, "unblind", "--configfile", "all.yaml", "--cores", "1", timeout=1200)
     assert process.returncode == 0, process.stderr
     assert int(re.search(r"Jobs to run: (\d+)", process.stderr)[1]) <= 25
     excess = pd.read_csv(tmp_path / "results/all/tables/search_excesses.csv").iloc[0]
