@@ -206,7 +206,7 @@ def read_visible_outputs(project):
             continue
         if path.suffix == ".log":
             contents[name] = re.sub(
-                r"(?m)^.* Progress: .*\n|^[\d-]+ [\d:,]+ |in [\d.]+ s$|'stamps': .*?\]\]?",
+                r"(?m)^.* Progress: .*\n|^[\d-]+ [\d:,]+ |in [\d.]+ s$|'stamp': .*?\]",
                 "",
                 path.read_text(),
             )
