@@ -22,7 +22,7 @@ from benchmarks.harness import Row, Stopwatch, build_rows, measure_case, measure
 CENTER, HALF_WIDTH, SIDEBAND_WIDTH = 3500, 200, 200
 FOLD_COUNT, MEMBER_COUNT, EFFICIENCIES = 5, 5, (0.1, 0.01, 0.003)
 EDGES = np.arange(2800, 4501, 100)
-SIGNALS, STRENGTHS = ("lhco_2prong", "gkk_4t"), (1.5, 3, 4.5, 6)  # S / sqrt(B)
+SIGNALS, STRENGTHS = ("lhco_2prong", "gkk_4t"), (0.5, 1, 1.5, 2, 3)  # S / sqrt(B)
 
 
 def write_tables(_: Stopwatch, directory: str) -> None:
@@ -31,7 +31,7 @@ def write_tables(_: Stopwatch, directory: str) -> None:
     from tests.helpers.events import DEMO
 
     for name in ("qcd_inclusive", *SIGNALS):
-        table = dijet_features(DEMO / f"dijet/{name}.root", efp_degree=1)
+        table = dijet_features(DEMO / f"dijet/{name}.root", degree=1)
         table[["mjj", *MASSES, *TAUS]].to_parquet(f"{directory}/{name}.parquet")
 
 
