@@ -175,7 +175,8 @@ def plot_limit_injections(
         if pd.notna(limit.efficiency):
             axes.axvline(limit.expected_events, color="k", ls="--", label="Expected limit")
         axes.set(xlabel="Injected signal events", ylabel="Selected signal events")
-        axes.set_title(f"{labels(limit.signal)} ({limit.mass:.4g})")
+        unit = "" if pd.isna(limit.mass_unit) else f" {labels(limit.mass_unit)}"
+        axes.set_title(f"{labels(limit.signal)}, {limit.mass:.4g}{unit}")
     if calibrated.empty:
         panels[0].text(0.5, 0.5, "No classifier was calibrated", ha="center")
         panels[0].set_axis_off()

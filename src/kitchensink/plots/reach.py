@@ -16,7 +16,7 @@ _METHOD_COLOURS = {"search": COLOURS[2], "inclusive": COLOURS[0]}
 _BACKGROUND_LABELS = {"simulation": "simulation", "pseudo_data": "pseudo-data"}
 _TARGET_STYLES = [("-", "o"), ("--", "s"), (":", "D"), ("-.", "P")]  # highest target first
 _ARROWS = {"lower": r"$\uparrow$", "upper": r"$\downarrow$"}
-_EVENTS_LABEL = "Selected signal events"
+_EVENTS_LABEL = "Signal events in the data"
 
 
 def _format_log_axis(axes: Axes, name: str) -> None:
