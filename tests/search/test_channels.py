@@ -144,6 +144,12 @@ def test_the_maximum_of_a_second_threshold_is_not_tested(seed):
     assert ((tested > 1000) & (tested < 2000)).sum() == 10
 
 
+def test_a_known_peak_fills_no_sideband():
+    mass = np.sort(np.append(np.linspace(88, 94, 70), [205, 210, 225, 250, 265]))
+    assert max(list_populated_masses(mass, 0.02, False)) > 218
+    assert list_populated_masses(mass, 0.02, False, [91.2]) == []
+
+
 def test_pilots_change_no_excess(path, result):
     screened = result.results["photon_jet"].table
     channels = {"photon_jet": {"objects": ["photon", "jet"]}}

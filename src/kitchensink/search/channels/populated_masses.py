@@ -4,6 +4,7 @@ Whether a mass is tested is decided from its sidebands, without the events under
 """
 
 import math
+from collections.abc import Iterable
 from itertools import starmap
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kitchensink._utils.parameters import MAX_CENTERS
 from kitchensink.errors import ConfigError
+from kitchensink.search.channels.known_particles import MASK_HALF_WIDTH
 
 MIN_SIDEBAND_EVENTS = 10
 # In resolutions from the tested mass. The lower sideband is as wide as that of the widest fit.
@@ -54,9 +56,15 @@ def is_populated(
 
 
 def list_populated_masses(
-    sorted_mass: NDArray[np.float64], resolution: float, must_fall: bool
+    sorted_mass: NDArray[np.float64],
+    resolution: float,
+    must_fall: bool,
+    known_masses: Iterable[float] = (),
 ) -> list[float]:
     """List the populated ones of a fixed grid of masses, which are one `resolution` apart.
+
+    The events in the peaks at `known_masses` say nothing about the continuum, so they fill no
+    sideband.
 
     >>> masses = list_populated_masses(np.geomspace(100, 200, 1000), 0.04, False)
     >>> masses[:2], masses[-1]
@@ -66,7 +74,10 @@ def list_populated_masses(
         return []
     first, last = np.log(sorted_mass[[0, -1]].clip(*_MASS_BOUNDS)) / math.log1p(resolution)
     grid = (1 + resolution) ** np.arange(math.floor(first), last + _get_lower_extent(resolution))
-    centers = grid[is_populated(sorted_mass, grid, resolution, must_fall)]
+    offsets = np.log(np.divide.outer(sorted_mass, list(known_masses))) / resolution
+    continuum = sorted_mass[(np.abs(offsets) > MASK_HALF_WIDTH).all(axis=1)]
+    is_tested = is_populated(sorted_mass, grid, resolution, must_fall)
+    centers = grid[is_tested & is_populated(continuum, grid, resolution, False)]
     if len(centers) > MAX_CENTERS:
         raise ConfigError(
             f"A resolution of {resolution:g} gives more than {MAX_CENTERS} hypotheses. Give the "

@@ -107,7 +107,8 @@ class ChannelScanner:
             update |= {"centers": None, "mass_range": channel.mass_range}
         elif self._has_automatic_masses(channel):
             must_fall = resolution > LEPTON_RESOLUTION  # finer peaks cannot resemble a turn-on
-            centers = list_populated_masses(np.sort(events.mass), resolution, must_fall)
+            known = self._list_known_masses(channel).values() if channel.objects else ()
+            centers = list_populated_masses(np.sort(events.mass), resolution, must_fall, known)
             if not centers:
                 return None
             update["centers"] = centers
