@@ -84,8 +84,8 @@ class Classifier:
                 if not (sampler and sampler.is_sample_full):
                     sampler = residuals.FeatureSampler(training.codes, self.subspace.columns)
                 fitter = fitting.create_box_fitter(training, recipe, self.subspace, sampler)
-                fitters = [partial(fitter, parent=parent) for parent in parents]
-                fitters += [partial(fitter, parent=None)] * (self.n_members - len(parents))
+                restarts = [None] * (self.n_members - len(parents))
+                fitters = [partial(fitter, parent) for parent in (*parents, *restarts)]
                 members = fitting.weight_members(self._fit_members(fitters, seed), recipe)
             yield members
 

@@ -108,7 +108,7 @@ def _build_log_prior(
 
 def create_box_fitter(
     training: TrainingSet, recipe: BoxRecipe, subspace: Subspace, sampler: FeatureSampler
-) -> Callable[[NDArray[np.intp], np.random.Generator, Parent | None], Boxes]:
+) -> Callable[[Parent | None, NDArray[np.intp], np.random.Generator], Boxes]:
     """Create the function that fits one member, from random boxes or from a parent's."""
     codes, template_count = training.codes, training.template_count
     class_weights = np.split(training.weights, [template_count])
@@ -123,7 +123,7 @@ def create_box_fitter(
     favoured = np.array(subspace.favoured, int)
 
     def fit_member(
-        columns: NDArray[np.intp], rng: np.random.Generator, parent: Parent | None
+        parent: Parent | None, columns: NDArray[np.intp], rng: np.random.Generator
     ) -> Boxes:
         unfavoured = np.setdiff1d(columns, favoured)
         pool = unfavoured if len(unfavoured) else columns
