@@ -304,6 +304,112 @@ properties:
           description: Its name in figures.
       title: FeatureSetSection
       type: object
+  networks:
+    additionalProperties:
+      additionalProperties: false
+      properties:
+        onnx:
+          maxLength: 4096
+          type: [string, 'null']
+          default: null
+          description: An ONNX file, which is run on each jet.
+        function:
+          maxLength: 4096
+          type: [string, 'null']
+          default: null
+          description: A function of the jets and their constituents, as `file.py:name`.
+        table:
+          maxLength: 4096
+          type: [string, 'null']
+          default: null
+          description: A table of outputs, which is joined on its columns `entry` and `file`.
+        scores:
+          additionalProperties:
+            items: {maxLength: 4096, type: string}
+            maxItems: 100000
+            minItems: 1
+            type: array
+            uniqueItems: true
+          maxProperties: 16
+          propertyNames: {maxLength: 4096}
+          type: [object, 'null']
+          default: null
+          description: 'The taggers by name, each the sum of some outputs: `{top: ''softmax[2:4]''}`.
+            Without this and `embedding`, every output is a tagger.'
+        background:
+          items: {maxLength: 4096, type: string}
+          maxItems: 100000
+          minItems: 1
+          type: [array, 'null']
+          uniqueItems: true
+          default: null
+          description: The outputs of the background's classes. A score is then log(its sum / their sum).
+        logits: {default: false, description: 'The outputs of `scores` and `background` are logits, so
+            their exponentials are summed.', type: boolean}
+        embedding:
+          items: {maxLength: 4096, type: string}
+          maxItems: 100000
+          minItems: 1
+          type: [array, 'null']
+          uniqueItems: true
+          default: null
+          description: The outputs that are features only.
+        inputs:
+          additionalProperties:
+            items: {maxLength: 4096, type: string}
+            maxItems: 1000
+            minItems: 1
+            type: array
+          default: {}
+          description: 'ONNX: for each padded input of the model, an expression for each feature of a
+            particle.'
+          type: object
+        jet_inputs:
+          additionalProperties:
+            items: {maxLength: 4096, type: string}
+            maxItems: 1000
+            minItems: 1
+            type: array
+          default: {}
+          description: 'ONNX: the same for each input of the shape [jet, feature].'
+          type: object
+        variables:
+          additionalProperties: {maxLength: 4096, type: string}
+          default: {}
+          description: 'ONNX: further variables for `inputs`, each defined by an expression.'
+          propertyNames: {maxLength: 4096}
+          type: object
+        particles:
+          maximum: 10000
+          minimum: 1
+          type: [integer, 'null']
+          default: null
+          description: 'ONNX: the padded length. By default the model''s fixed length, or else 128.'
+        feature_axis:
+          maximum: 2
+          minimum: 1
+          type: [integer, 'null']
+          default: null
+          description: 'ONNX: 1 for [jet, feature, particle], 2 for [jet, particle, feature]. By default
+            it follows from the model''s shapes.'
+        jet_order:
+          enum: [mass, pt, null]
+          type: [string, 'null']
+          default: null
+          description: 'Tables: whether the suffix `_j1` is the lighter jet (`mass`) or the leading one
+            (`pt`).'
+        default:
+          maximum: 1.0e+30
+          minimum: -1.0e+30
+          type: [number, 'null']
+          default: null
+          description: 'Tables: the outputs of an event without a row. By default that is an error.'
+      title: NetworkSection
+      type: object
+    propertyNames: {maxLength: 4096}
+    type: [object, 'null']
+    default: null
+    description: '[Your own networks](../docs/networks.md) by name, as jet taggers.'
   channels:
     maxProperties: 1000
     minProperties: 1
@@ -601,7 +707,8 @@ properties:
       template_events: {default: 272858, description: 'Independent background events. Only `comparison`
           and templates that use simulation (`iad`, `supervised`) need them.', maximum: 10000000000, minimum: 50,
         type: integer}
-      test_background_events: {default: 340000, description: Background events for testing only., maximum: 10000000000,
+      test_background_events: {default: 340000, description: 'Background events for testing only. If too
+          few remain, it may be up to 5% smaller, as `event_counts.csv` then shows.', maximum: 10000000000,
         minimum: 1, type: integer}
       test_signal_events: {default: 20000, description: Events of each signal for testing only., maximum: 10000000000,
         minimum: 1, type: integer}
@@ -784,7 +891,10 @@ properties:
           ones., maximum: 20, minimum: 2, type: integer}
       non_closure: {default: 0.05, description: 'The excess of selected background that is no signal,
           as a fraction: 0.05 means 5%.', maximum: 1, minimum: 0, type: number}
-      toys: {default: 2000, description: Importance-sampled toys that calibrate each hypothesis's e-value.,
+      wide_non_closure: {default: 0.02, description: 'The uncertainty of the inclusive background under
+          a wide peak, as a fraction. Lower it only if you know that the mass scale and the efficiency
+          are smoother than that.', maximum: 1, minimum: 0, type: number}
+      toys: {default: 500, description: Importance-sampled toys that calibrate each hypothesis's e-value.,
         maximum: 10000000, minimum: 100, type: integer}
       centers:
         items: {exclusiveMinimum: 0, maximum: 1000000000, type: number}
@@ -800,7 +910,8 @@ properties:
         minItems: 2
         type: [array, 'null']
         default: null
-        description: The lowest and the highest mass to test. Hypotheses are placed one resolution apart.
+        description: The lowest and the highest mass to test. Hypotheses are at both ends, and on a fixed
+          grid between them, at most one resolution apart.
       resolution:
         maximum: 0.25
         minimum: 1.0e-06
@@ -1188,10 +1299,18 @@ properties:
               description: The cross-section of all events in the files, before the selection. Simulated
                 samples take Pythia's.
             gen_xsec:
-              enum: [per_event, per_subsample, null]
+              enum: [per_event, per_subsample, auto, null]
               type: [string, 'null']
               default: null
-              description: 'How to read the column of that name: `per_event` or `per_subsample`.'
+              description: 'How to read the column of that name: `per_event`, `per_subsample`, or `auto`
+                for the one that gives `expected_pb`.'
+            expected_pb:
+              exclusiveMinimum: 0
+              maximum: 1000000000000
+              type: [number, 'null']
+              default: null
+              description: The approximate cross-section after the selection. The run stops if the weights
+                differ from it by more than a factor of 10.
           required: [role]
           title: DileptonSampleSection
           type: object

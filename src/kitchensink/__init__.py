@@ -1,3 +1,3 @@
 """Model-agnostic anomaly searches for collider physics. Energies are in GeV."""
 
-__version__ = "0.7.0"
+__version__ = "0.8.0"
