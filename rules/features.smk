@@ -23,7 +23,7 @@ rule select_dijets:
         input_files=lambda w: DIJET_SHARDS.get_input_file_spec(w.sample, w.shard),
         jets=RUN.config.jets.to_dict(),
         cache=SHARED_CACHE,
-        code=CODE.hash_with_readers("select_events"),
+        code=lambda w: CODE.hash_selection(get_dijet_shard(w).job_param["layout"]),
     script:
         "../scripts/select_events.py"
 
@@ -111,3 +111,4 @@ if DILEPTON:
             shard=lambda w: get_dilepton_shard(w).job_param,
             input_files=lambda w: DILEPTON.shards.get_input_file_spec(w.sample, w.shard),
             jets={},
+            code=CODE.hash_selection("dilepton"),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kitchensink._utils.seeds import compute_digest
 from kitchensink._utils.source_hash import hash_code_and_libraries, hash_source
+from kitchensink.features.file_classes import FILE_CLASSES, get_layout_source
 from kitchensink.planning.plugins import Plugin, list_reader_hashes
 
 _SCRIPTS_WITHOUT_RESULTS = ("config_reference", "draw_figure", "efp_graphs")
@@ -28,6 +29,11 @@ class CodeHashes:
         """For a script that opens users' files."""
         return compute_digest(self.hash_script(script), list_reader_hashes(self.plugins))
 
+    def hash_selection(self, layout: str) -> str:
+        """For the script that selects the events of a file in `layout`."""
+        layout_hash = hash_code_and_libraries(get_layout_source(layout))
+        return compute_digest(self.hash_with_readers("select_events"), layout_hash)
+
     def hash_with_template(self, script: str, template: str) -> str:
         """For a script that builds `template`."""
         hashes = [plugin.code_hash for plugin in self.plugins if template in plugin.templates]
@@ -44,9 +50,10 @@ class CodeHashes:
 
     def hash_search_software(self) -> str:
         """For the plugins, and the scripts between the input files and a search's result."""
-        scripts = ("select_events", "compute_features", "score_window", "summarise_search")
+        scripts = ("compute_features", "score_window", "summarise_search")
         return compute_digest(
-            [*map(self.hash_script, scripts)], [p.code_hash for p in self.plugins]
+            [*map(self.hash_selection, FILE_CLASSES), *map(self.hash_script, scripts)],
+            [p.code_hash for p in self.plugins],
         )
 
     def hash_all(self) -> str:
@@ -55,4 +62,5 @@ class CodeHashes:
         hashes = [
             self.hash_script(name) for name in scripts if name not in _SCRIPTS_WITHOUT_RESULTS
         ]
+        hashes += map(self.hash_selection, FILE_CLASSES)
         return compute_digest(hashes, [plugin.code_hash for plugin in self.plugins])

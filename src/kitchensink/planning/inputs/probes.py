@@ -9,6 +9,7 @@ from typing import Any
 
 from kitchensink._utils.plugin_files import exclude_input_file
 from kitchensink._utils.source_hash import hash_source
+from kitchensink.features.file_classes import get_layout_source, import_file_class
 from kitchensink.features.table_settings import TableSettings
 from kitchensink.io.compression import HEAD_BYTES
 from kitchensink.io.event_text import inspect_events
@@ -27,8 +28,6 @@ def get_file_stamp(path: str) -> list[int | str]:
 def _inspect_events(
     layout: str, path: str, key: str | None, settings: TableSettings
 ) -> FileMetadata:
-    from kitchensink.features.file_classes import import_file_class
-
     file = import_file_class(layout).inspect(path, key, settings)
     return asdict(file) | {"content": get_checksum(path)}
 
@@ -73,7 +72,9 @@ def probe_events(
 ) -> FileMetadata:
     """The fields of an InputFile, and the checksums `content` and `friends`."""
     friends = _probe_friends(path)
-    cache_key = layout, key, json.dumps(asdict(settings)), reader_hashes  # keeps the column order
+    layout_hash = hash_source(get_layout_source(layout))
+    # JSON keeps the order of the columns.
+    cache_key = layout_hash, key, json.dumps(asdict(settings)), reader_hashes
     metadata = _call_cached(
         lambda: _inspect_events(layout, path, key, settings), path, cache_key, friends
     )
