@@ -53,6 +53,7 @@ class DileptonSample:
     cuts: Sequence[str]  # the keys of the selection in `cut_flow`, in order
     empty_slices: dict[str, float]  # the xsec per event of each slice without selected events
     convention: str | None = None  # of gen_xsec, if that gives the weights
+    expected_pb: float | None = None  # against which the weights are checked
 
     @classmethod
     def read(cls, name: str, settings: SampleSettings) -> DileptonSample:
@@ -97,7 +98,9 @@ class DileptonSample:
             check_cross_section(name, events.xsec.sum(), expected_pb)
         empty_slices = {name: xsec_per_event} if events.empty else {}
         events = events[events.xsec != 0]
-        return cls(name, settings["role"], events, cut_flow, cuts, empty_slices, convention)
+        return cls(
+            name, settings["role"], events, cut_flow, cuts, empty_slices, convention, expected_pb
+        )
 
     def compute_weights(self, luminosity: float) -> FloatArray:
         """Return expected event counts at `luminosity` in 1/fb, or 1 for events without xsec."""
@@ -211,7 +214,7 @@ def build_sample_table(samples: Sequence[DileptonSample], luminosity: float) -> 
         rows.append({"sample": sample.name, "role": sample.role, **cuts})
         if any(other.cut_flow["empty_files"] for other in samples):
             rows[-1]["empty_files"] = sample.cut_flow["empty_files"]
-        if sample.convention:
+        if sample.convention and sample.expected_pb:
             rows[-1]["gen_xsec"] = sample.convention
         if sample.role == "background" and len(weights := sample.compute_weights(luminosity)):
             rows[-1] |= {
